@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: book quick pdf readme test lint
+.PHONY: book quick pdf readme test test-all lint
 
 book: $(VENV)/installed
 	$(BIN)/privex build
@@ -14,9 +14,12 @@ pdf: $(VENV)/installed
 	$(BIN)/privex build --pdf
 
 readme: $(VENV)/installed
-	$(BIN)/python -c "from privex.report.readme import refresh; refresh(print)"
+	$(BIN)/python -c "from privex.book.readme import refresh; refresh(print)"
 
 test: $(VENV)/installed-dev
+	$(BIN)/pytest -m "not site"
+
+test-all: $(VENV)/installed-dev
 	$(BIN)/pytest
 
 lint: $(VENV)/installed-dev
@@ -28,7 +31,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[panel]"
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python

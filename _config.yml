@@ -14,7 +14,7 @@ parse:
 bibtex_bibfiles: [references.bib]
 
 sphinx:
-  extra_extensions: [privex.report.extension]
+  extra_extensions: [privex.book.extension]
   recursive_update: true
   config:
     bibtex_reference_style: author_year

@@ -1,27 +1,35 @@
 format: jb-book
 root: index
 parts:
-  - caption: Foundations
+  - caption: The argument
+    numbered: 1
+    chapters:
+      - file: chapters/argument/introduction
+      - file: chapters/argument/method
+      - file: chapters/argument/synthetic
+      - file: chapters/argument/twenty-tables
+      - file: chapters/argument/conclusions
+  - caption: Background
     numbered: 1
     chapters:
       - file: chapters/foundations/why-protect
       - file: chapters/foundations/masking
       - file: chapters/foundations/shapley-values
-      - file: chapters/foundations/method
-  - caption: Findings
+  - caption: The talk, repeated
+    numbered: 1
+    chapters:
+      - file: chapters/findings/claims
+      - file: chapters/findings/equal-risk
+  - caption: Further results
     numbered: 1
     chapters:
       - file: chapters/findings/protection
-      - file: chapters/findings/equal-risk
-      - file: chapters/findings/claims
-      - file: chapters/preserving/keeping-explanations
-      - file: chapters/findings/explorer
-  - caption: Beyond one Shapley value
-    numbered: 1
-    chapters:
+      - file: chapters/findings/moved-or-wrong
+      - file: chapters/findings/keeping-explanations
       - file: chapters/beyond/game
       - file: chapters/beyond/explainers
       - file: chapters/beyond/models
+      - file: chapters/findings/explorer
   - caption: Privacy by design
     numbered: 1
     chapters:
@@ -38,25 +46,11 @@ parts:
     numbered: 1
     chapters:
       - file: chapters/practice/own-table
-      - file: chapters/closing/conclusions
+      - file: chapters/practice/own-method
   - caption: The evidence
     numbered: 1
     chapters:
-      - file: chapters/experiments/tarragona-microaggregation
-      - file: chapters/experiments/tarragona-noise
-      - file: chapters/experiments/tarragona-transform
-      - file: chapters/experiments/diabetes-microaggregation
-      - file: chapters/experiments/diabetes-noise
-      - file: chapters/experiments/diabetes-transform
-      - file: chapters/experiments/iris-microaggregation
-      - file: chapters/experiments/iris-noise
-      - file: chapters/experiments/iris-transform
-      - file: chapters/experiments/breast_cancer-microaggregation
-      - file: chapters/experiments/breast_cancer-noise
-      - file: chapters/experiments/breast_cancer-transform
-      - file: chapters/experiments/cervical_cancer-microaggregation
-      - file: chapters/experiments/cervical_cancer-noise
-      - file: chapters/experiments/cervical_cancer-transform
+      - file: chapters/experiments/experiment
   - caption: Reference
     chapters:
       - file: chapters/closing/glossary
@@ -69,6 +63,8 @@ parts:
       - file: docs/commands
       - file: docs/audit
       - file: docs/releases
+      - file: docs/evaluate
+      - file: docs/risk
       - file: docs/files
       - file: docs/api
       - file: docs/methods

@@ -8,4 +8,4 @@ dependencies:
   - pip>=24
   - pip:
       # The libraries' version ranges are in pyproject.toml.
-      - --editable .
+      - --editable .[panel]

@@ -11,42 +11,54 @@ from privex.errors import PrivexError
 if TYPE_CHECKING:
     from privex.explain.interactions import interaction_indices
     from privex.explain.shapley import shapley_values
+    from privex.findings.figure import plot_tradeoff
     from privex.masking.apply import mask
     from privex.measures.agreement import compare
     from privex.measures.anonymity import k_anonymity
-    from privex.measures.disclosure import linkage_risk
+    from privex.measures.judging import membership_risk
+    from privex.measures.linkage import linkage_risk
     from privex.measures.loss import information_loss
-    from privex.report.audit import audit
+    from privex.sharing.audit import audit
+    from privex.sharing.evaluation import evaluate
+    from privex.sharing.release import make_release
     from privex.study.run import run_study
     from privex.tables.datasets import load_dataset
     from privex.tables.read import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "PrivexError",
     "audit",
     "compare",
+    "evaluate",
     "information_loss",
     "interaction_indices",
     "k_anonymity",
     "linkage_risk",
     "load_dataset",
+    "make_release",
     "mask",
+    "membership_risk",
+    "plot_tradeoff",
     "read_table",
     "run_study",
     "shapley_values",
 ]
 
-_HOMES = {
-    "audit": "report.audit",
+HOMES = {
+    "audit": "sharing.audit",
     "compare": "measures.agreement",
+    "evaluate": "sharing.evaluation",
     "information_loss": "measures.loss",
     "interaction_indices": "explain.interactions",
     "k_anonymity": "measures.anonymity",
-    "linkage_risk": "measures.disclosure",
+    "linkage_risk": "measures.linkage",
     "load_dataset": "tables.datasets",
+    "make_release": "sharing.release",
     "mask": "masking.apply",
+    "membership_risk": "measures.judging",
+    "plot_tradeoff": "findings.figure",
     "read_table": "tables.read",
     "run_study": "study.run",
     "shapley_values": "explain.shapley",
@@ -54,9 +66,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module 'privex' has no attribute {name!r}")
-    return getattr(import_module(f"privex.{_HOMES[name]}"), name)
+    return getattr(import_module(f"privex.{HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -25,6 +25,16 @@ def as_frame(table: Any, what: str = "The table") -> pd.DataFrame:
     return frame
 
 
+def as_table(table: Any) -> pd.DataFrame:
+    """`as_frame`, with numbers that are held as objects made floats, or their stray word named."""
+    frame = as_frame(table).infer_objects()
+    for name in frame.columns[frame.dtypes == np.dtype(object)]:
+        cells = frame[name].dropna()
+        if 2 * sum(isinstance(cell, Real) for cell in cells) > len(cells):
+            frame[name] = numbers(frame[[name]], allow_missing=True)[:, 0]
+    return frame
+
+
 def column_list(frame: pd.DataFrame, columns: Iterable[Hashable] | str | None) -> list[Hashable]:
     """The named columns, each once, or all of them for ``None``."""
     if columns is None:
@@ -58,19 +68,6 @@ def numbers(frame: pd.DataFrame, *, allow_missing: bool = False) -> np.ndarray:
             "Replace it or drop the row."
         )
     return np.ascontiguousarray(values)
-
-
-def paired(original: Any, masked: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A table and its release as arrays whose rows and columns correspond."""
-    first, second = as_frame(original), as_frame(masked, "The masked table")
-    if first.shape != second.shape:
-        raise PrivexError(
-            f"The table has shape {first.shape} and the masked table {second.shape}. "
-            "They must hold the same rows, in the same order, and the same columns."
-        )
-    if isinstance(original, pd.DataFrame) and isinstance(masked, pd.DataFrame):
-        second = second[column_list(second, first.columns)]
-    return numbers(first), numbers(second)
 
 
 def whole_number(value: Any, name: str, least: int) -> int:

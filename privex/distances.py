@@ -1,13 +1,15 @@
-"""The compiled distance loop behind microaggregation and record linkage."""
+"""The compiled distance loops behind microaggregation and the attacks."""
 
 import numpy as np
-from numba import njit
+
+from privex.compiling import compiled
+from privex.threads import row_slices, thread_map
 
 #: Records per pass, so that their running sums stay in the fastest cache.
 _BLOCK = 1024
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def squared_distances(pool: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
     """Fill ``out`` with the squared distances from ``point`` to the first columns of ``pool``.
 
@@ -31,3 +33,55 @@ def squared_distances(pool: np.ndarray, point: np.ndarray, out: np.ndarray) -> N
             a, pa = pool[j, start:stop], point[j]
             for i in range(len(sums)):
                 sums[i] += (a[i] - pa) ** 2
+
+
+@compiled
+def smallest(distances: np.ndarray, k: int) -> np.ndarray:
+    """The positions of the k smallest distances."""
+    if k > 64:
+        return np.argsort(distances, kind="mergesort")[:k]
+    best = np.full(k, np.inf)
+    positions = np.arange(k)
+    for start in range(0, len(distances), 128):
+        block, bound, closer = distances[start : start + 128], best[-1], 0
+        for i in range(len(block)):
+            closer += block[i] < bound
+        if closer == 0:
+            continue
+        for i in range(len(block)):
+            if block[i] < best[-1]:
+                slot = k - 1
+                while slot > 0 and best[slot - 1] > block[i]:
+                    best[slot], positions[slot] = best[slot - 1], positions[slot - 1]
+                    slot -= 1
+                best[slot], positions[slot] = block[i], start + i
+    return positions
+
+
+def nearest(points: np.ndarray, pool: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the squared distances to its ``count`` nearest in ``pool``, and which."""
+    points, columns = np.array(points, order="C"), np.array(pool.T, order="C")
+    parts = thread_map(
+        lambda rows: _nearest(points[rows], columns, min(count, len(pool))),
+        row_slices(len(points), pool.size),
+    )
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+@compiled
+def _nearest(points: np.ndarray, pool: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    found, rows = np.empty((len(points), count)), np.empty((len(points), count), dtype=np.int64)
+    distances = np.empty(pool.shape[1])
+    for person in range(len(points)):
+        squared_distances(pool, points[person], distances)
+        rows[person] = smallest(distances, count)
+        found[person] = distances[rows[person]]
+    return found, rows
+
+
+def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A position of each distinct row, which of those each row is, and how often each occurs."""
+    if not points.shape[1]:
+        points = np.zeros((len(points), 1))
+    rows = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
+    return np.unique(rows, return_index=True, return_inverse=True, return_counts=True)[1:]

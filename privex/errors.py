@@ -16,6 +16,11 @@ class Refused(PrivexError):
     """A masking method cannot keep its promise on this table. A study records it as a result."""
 
 
+def quoted(names: Iterable[object]) -> str:
+    """Column names as a message shows them."""
+    return ", ".join(map(repr, names))
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> PrivexError:
     """The error for a name that is not among the choices, with the likeliest fix."""
     names = [str(choice) for choice in choices]

@@ -1,5 +1,4 @@
 import ast
-import re
 import subprocess
 import sys
 
@@ -11,14 +10,27 @@ import privex
 from privex.cli import app
 from privex.tables.files import BOOK, PACKAGE
 
-LAYERS = {"lifecycle": 1, "study": 2, "report": 3, "cli": 4, "__main__.py": 5, "__init__.py": 5}
+ORDER = [
+    "tables",
+    "masking",
+    "measures",
+    "explain",
+    "lifecycle",
+    "study",
+    "book",
+    "findings",
+    "sharing",
+    "cli",
+]
+LAYERS = {name: place for place, name in enumerate(ORDER, 1)}
+LAYERS |= dict.fromkeys(["__main__.py", "__init__.py", "report.py"], len(LAYERS) + 1)
 
 
 def test_the_public_names_are_these_and_all_load():
     assert set(privex.__all__) == {
         *("PrivexError", "audit", "compare", "information_loss", "interaction_indices"),
         *("k_anonymity", "linkage_risk", "load_dataset", "mask", "read_table", "run_study"),
-        "shapley_values",
+        *("shapley_values", "make_release", "membership_risk", "evaluate", "plot_tradeoff"),
     }
     assert all(getattr(privex, name).__doc__ for name in privex.__all__)
 
@@ -67,7 +79,9 @@ def test_the_citation_has_the_packages_version():
     assert yaml.safe_load((BOOK / "CITATION.cff").read_text())["version"] == privex.__version__
 
 
-def test_the_manuals_examples_run(capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (BOOK / "docs" / "api.md").read_text(), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert "rounding" in capsys.readouterr().out
+def test_a_chapter_written_for_the_first_version_finds_its_toolkit():
+    from privex.report.words import number
+
+    from privex.report import page, theme
+
+    assert page.say and theme.panels and number(0.0996) == "0.10"

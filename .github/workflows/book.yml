@@ -15,10 +15,15 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          # The last is the default.
+          python-version: |
+            3.13
+            3.11
           cache: pip
           cache-dependency-path: constraints.txt
       - run: bash .ci/run
+        env:
+          PRIVEX_BROWSER: google-chrome
 
   book:
     if: github.event_name == 'push'
@@ -31,7 +36,7 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: make pdf && cp _build/privex.pdf _build/html/
+      - run: make pdf && cp _build/*.pdf _build/html/
         env:
           PRIVEX_BROWSER: google-chrome
       - uses: actions/upload-pages-artifact@v3

@@ -22,21 +22,31 @@ repeats: int = 10  # Random splits
 seed: int = 0  # Fixes the splits, the noise and the explainers' samples
 
 # %% tags=["remove-cell"]
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 
 import privex
-from privex.explain.anchors import ERROR_RATE, MOST_CONDITIONS, PRECISION, anchor
+from privex.book import page
+from privex.book.theme import legend, literal, panels, style
+from privex.book.words import count, label, listing, number, percent, span
+from privex.checks import spread
+from privex.explain.anchors import ERROR_RATE, MOST_CONDITIONS, PRECISION, Anchor, anchor
 from privex.explain.counterfactuals import counterfactual
-from privex.explain.peers import ICE_QUANTILES, LIME_SAMPLES
-from privex.report import experiment, page
-from privex.report.five_ways import FiveWays
-from privex.report.words import count, label, listing, number, percent, span
-from privex.report.yardsticks import Yardsticks, procedure
-from privex.study.brackets import AtRisk, bracketing
+from privex.explain.game import Games
+from privex.explain.peers import ICE_QUANTILES, LIME_SAMPLES, ice_grid
+from privex.findings import tradeoff
+from privex.findings.attributions import draw_bars
+from privex.findings.brackets import AtRisk, bracketing
+from privex.findings.yardsticks import Yardsticks, procedure
 from privex.study.example import example
+from privex.study.explainers import EXPLAINERS, decision_threshold, record_output
+from privex.study.split import Split
 
 # %%
 data = privex.load_dataset(dataset)
@@ -71,7 +81,7 @@ page.say(f"""
     curves at {len(ICE_QUANTILES)} quantiles of each feature.
 
     **What simple model behaves like this one nearby?** {{term}}`LIME` (local interpretable
-    model-agnostic explanations) draws {LIME_SAMPLES:,} artificial records and fits a linear model to
+    model-agnostic explanations) {{cite:p}}`ribeiro2016` draws {LIME_SAMPLES:,} artificial records and fits a linear model to
     their outputs, giving more weight to those like ours. In the lime package, which we use,
     a coefficient is the effect of a feature lying in the same quartile as it does in our record.
 
@@ -117,6 +127,80 @@ page.say(f"""
 
 # %% [markdown]
 # ## One record, five ways
+
+# %%
+SHOWN = 6
+
+
+class FiveWays:
+    """The first record of each method's games, explained in every way."""
+
+    def __init__(self, games: Mapping[str, Games], split: Split, seed: int) -> None:
+        self.games, self.split, self.seed = games, split, seed
+
+    def explained(self, explainer: str) -> dict[str, Any]:
+        """The record's explanation under each method."""
+        explain = EXPLAINERS[explainer].explain
+        return {name: explain(g, self.split, self.seed)[0] for name, g in self.games.items()}
+
+    def figure(self) -> Figure:
+        """Shapley values, LIME weights, and the ICE curve of the largest Shapley value."""
+        figure, ((first, second, third),) = panels(1, 3, 2.5)
+        values, columns = self.explained("shapley"), self.split.columns
+        shown = np.argsort(-np.abs(next(iter(values.values()))), kind="stable")[:SHOWN]
+        draw_bars(first, values, columns, shown)
+        draw_bars(second, self.explained("lime"), columns, shown)
+        first.set(title="Shapley values", xlabel="Share of the output")
+        second.set(title="LIME", xlabel="Effect of being in this quartile")
+        top = shown[0]
+        for method, curves in self.explained("ice").items():
+            third.plot(ice_grid(self.split.train)[top], curves[top], **style(method))
+        third.axvline(self.split.test[0, top], color="black", linestyle=":", linewidth=1)
+        third.set(title="ICE", xlabel=literal(columns[top]), ylabel="Output")
+        legend(figure)
+        return figure
+
+    def table(self) -> pd.DataFrame:
+        """The decision, the counterfactual and the anchor in words, with a column per method."""
+        changes, anchors = self.explained("counterfactual"), self.explained("anchors")
+        table = {
+            label(name): [self._decision(games), self._change(changes[name])]
+            + [self._rule(anchors[name])]
+            for name, games in self.games.items()
+        }
+        return pd.DataFrame(table, pd.Index(["Output", "Counterfactual", "Anchor"], name="Answer"))
+
+    def _decision(self, games: Games) -> str:
+        output = record_output(games, self.split, 0)(games.records)[0]
+        threshold = decision_threshold(games, self.split)
+        side = "high: above" if output > threshold else "low: not above"
+        return f"{number(output, 3)}, which is {side} {number(threshold, 3)}"
+
+    def _change(self, change: np.ndarray | None) -> str:
+        if change is None:
+            return "No counterfactual found"
+        before = self.split.test[0]
+        after = before + change * spread(self.split.train)
+        return "The decision flips with " + listing(
+            f"{self.split.columns[c]} at {after[c].round(9):g} instead of {before[c]:g}"
+            for c in np.flatnonzero(change)
+        )
+
+    def _rule(self, rule: Anchor | None) -> str:
+        if rule is None:
+            return "No anchor found"
+        conditions = [
+            f"{name} {sign} {limit:g}"
+            for name, low, high in zip(self.split.columns, rule.low, rule.high, strict=True)
+            for sign, limit in ((">", low), ("≤", high))
+            if np.isfinite(limit)
+        ]
+        return (
+            f"With {listing(conditions, 'no condition')}, at least {percent(rule.precision)} of "
+            f"samples are {'high' if rule.above else 'low'}. "
+            f"The rule covers {percent(rule.coverage)} of the training records"
+        )
+
 
 # %%
 k = bracketing(data, methods[:1], risk, repeats, seed)[methods[0]][0]
@@ -182,7 +266,7 @@ page.say(f"""
     {percent(rates["anchors", "identity"])}. With masking, that becomes
     {span(rates["counterfactual"][methods], percent)} for counterfactuals and
     {span(rates["anchors"][methods], percent)} for anchors.
-    {experiment.troubles(study.results)}
+    {tradeoff.troubles(study.results)}
 """)
 page.say(found.findings())
 page.download(study.results, "explainers", "This chapter's results as CSV")

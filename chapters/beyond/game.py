@@ -22,18 +22,22 @@ repeats: int = 10  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 import privex
+from privex.book import page, theme
+from privex.book.theme import legend, literal, panels, style
+from privex.book.words import label, listing, number, percent, span
+from privex.explain.agnostic import all_coalitions
 from privex.explain.game import checked_games
 from privex.explain.indices import banzhaf_values, gains_by_size, game_distance, game_values
-from privex.report import attributions, page, theme
-from privex.report.words import label, listing, number, percent, span
-from privex.report.yardsticks import Yardsticks, procedure
-from privex.study.brackets import AtRisk, bracketing
+from privex.findings.brackets import AtRisk, bracketing
+from privex.findings.yardsticks import Yardsticks, procedure
 from privex.study.example import example
 
 # %%
@@ -107,6 +111,27 @@ page.table(table, "equal-values", "Three different games with the same Shapley v
 
 
 # %%
+def coalition_bars(values: Mapping[str, np.ndarray], players: Sequence[str], unit: str) -> Figure:
+    """A small game under each method: a bar per coalition, above dots that mark its members."""
+    coalitions = all_coalitions(len(players))
+    order = np.argsort(coalitions.sum(axis=1), kind="stable")
+    figure, ((bars,), (dots,)) = panels(2, 1, 1.7, sharex=True, height_ratios=[5, 2])
+    places, step = np.arange(len(order)), 0.8 / len(values)
+    for place, (method, game) in enumerate(values.items()):
+        look, shift = style(method), (place + 0.5) * step - 0.4
+        bars.bar(places + shift, game[order], step, color=look["color"], label=look["label"])
+    bars.axhline(0, color="black", linewidth=0.8)
+    bars.set_ylabel(literal(f"Value of the coalition ({unit})"))
+    for row, members in enumerate(coalitions[order].T):
+        dots.scatter(places, np.full(len(places), row), 40, np.where(members, "black", "#dddddd"))
+    dots.set_yticks(range(len(players)), map(literal, players))
+    dots.set(xticks=[], ylim=(len(players) - 0.5, -0.5), xlabel="Features that are known")
+    dots.grid(visible=False)
+    legend(figure)
+    return figure
+
+
+# %%
 def before_and_after(data):
     k = bracketing(data, methods[:1], risk, repeats, seed)[methods[0]][0]
     settings = {"identity": 0, methods[0]: k}
@@ -117,7 +142,7 @@ flowers, k = before_and_after(iris)
 tables = {name: game_values(games) for name, games in flowers.items()}
 first = {name: values[0] for name, values in tables.items()}
 page.figure(
-    attributions.coalition_bars(first, flowers["identity"].players, "species code"),
+    coalition_bars(first, flowers["identity"].players, "species code"),
     "iris-game",
     f"""The game of one Iris flower, before and after {label(methods[0])} at k = {k:g}. Black dots
     mark the members of each coalition. The last bars are the whole distance from the baseline's
@@ -150,6 +175,27 @@ page.say(f"""
 # negative when one can stand in for the other. A linear model has no interactions. For a Gaussian
 # kernel the index is an integral like the one for Shapley values, so it too is exact at any size.
 
+
+# %%
+def interaction_maps(
+    indices: Mapping[str, np.ndarray], players: Sequence[str], unit: str
+) -> Figure:
+    """For each method, a heat map of the pairs' mean absolute interaction indices."""
+    means = {method: np.abs(array).mean(axis=0) for method, array in indices.items()}
+    top = max(mean.max() for mean in means.values()) or 1.0
+    figure, (row,) = panels(1, len(means), 2.7)
+    for axes, (method, mean) in zip(row, means.items(), strict=True):
+        lower = np.ma.masked_where(~np.tri(len(mean), k=-1, dtype=bool), mean)[1:, :-1]
+        cells = axes.pcolormesh(lower, cmap="rocket_r", vmin=0, vmax=top)
+        middles = np.arange(len(lower)) + 0.5
+        axes.set_xticks(middles, map(literal, players[:-1]))
+        axes.set_yticks(middles, map(literal, players[1:]))
+        axes.set(title=style(method)["label"], ylim=(len(lower), 0))
+        axes.grid(visible=False)
+    figure.colorbar(cells, ax=row, label=literal(f"Mean absolute index ({unit})"))
+    return figure
+
+
 # %%
 patients, k = before_and_after(diabetes)
 indices = {
@@ -158,7 +204,7 @@ indices = {
 }
 games = patients["identity"]
 page.figure(
-    attributions.interaction_maps(indices, games.players, "progression"),
+    interaction_maps(indices, games.players, "progression"),
     "interaction-maps",
     f"""How strongly each pair of Diabetes features interacts under the {label(model)} model, over
     the test patients, before and after {label(methods[0])} at k = {k:g}. Darker is stronger, on one
@@ -171,19 +217,21 @@ age, sex = games.players.index("age"), games.players.index("sex")
 before, after = (array[:, age, sex] for array in indices.values())
 pairs = np.abs(indices["identity"]).mean(axis=0)[np.triu_indices(len(games.players), 1)]
 phi = privex.shapley_values(games.model, games.records, games.baseline).values
-page.say(f"""
-    For the first test patient $I(\\text{{age}}, \\text{{sex}})$ is {number(before[0])} before masking
-    and {number(after[0])} after it. Over all {len(before)} patients it runs from {span(before)} before
-    masking, and masking reverses its sign for {np.sum(before * after < 0)} of them. Its mean absolute
-    size is {number(np.abs(before).mean())}, which puts the pair in place
-    {1 + np.sum(pairs > np.abs(before).mean() + 1e-9)} of {len(pairs)}. For scale, the mean absolute
-    Shapley value is {number(np.abs(phi).mean())}.
-""")
+if pairs.max() <= 1e-9 * np.abs(phi).max():
+    page.say(f"The {label(model)} model adds up its features, so all its interactions are 0.")
+else:
+    page.say(f"""
+        For the first test patient $I(\\text{{age}}, \\text{{sex}})$ is {number(before[0])} before masking
+        and {number(after[0])} after it. Masking reverses its sign for {np.sum(before * after < 0) or "none"} of the
+        {len(before)} patients. Its mean absolute size is {number(np.abs(before).mean())}, which
+        is in place {1 + np.sum(pairs > np.abs(before).mean() + 1e-9)} among the {len(pairs)} pairs. For scale, the mean
+        absolute Shapley value is {number(np.abs(phi).mean())}.
+    """)
 
 # %% [markdown]
 # ## Features that come together
 #
-# Not every coalition can occur. One blood sample gives all six serum measurements, s1 to s6, so a
+# Not every coalition can occur. One blood sample gives all six serum measurements, for example, so a
 # doctor knows all of them or none. We can make such a group a single player.
 
 # %% tags=["show-input"]
@@ -195,11 +243,12 @@ joint = privex.shapley_values(games.model, test, games.baseline, groups=groups)
 as_one = joint.values[:, joint.feature_names.index("group")]
 summed = phi[:, test.columns.isin(together)].sum(axis=1)
 most = np.abs(as_one - summed).argmax()
+outcome = f"""The two differ by {number(np.abs(as_one - summed).mean())} on average. For the patient with the
+    widest gap, the group gets {number(as_one[most], 3)} and its members {number(summed[most], 3)}."""
 page.say(f"""
-    Is the value of the group ({", ".join(together)}) just the sum of its members' values? The two differ
-    by {number(np.abs(as_one - summed).mean())} on average. For the patient with the widest gap, the group
-    gets {number(as_one[most], 3)} and its members {number(summed[most], 3)}. They can differ only through
-    effects that need three or more features at once, some inside the group and some outside it.
+    Is the value of the group ({", ".join(together)}) just the sum of its members' values?
+    {"Here it is." if np.allclose(as_one, summed) else outcome} They can differ only through effects that need
+    three or more features at once, some inside the group and some outside it.
 """)
 
 # %% [markdown]
@@ -239,8 +288,10 @@ caption = f"""Left: Banzhaf against Shapley values, with a point for each test p
 page.figure(figure, "other-indices", caption, alt="A scatter of two indices, and gains by size.")
 
 # %% [markdown]
-# The talk also points to Torra's Υ-values (*IEEE Transactions on Fuzzy Systems*, 2024). We could
-# not obtain their definition, so they are not covered, and nothing here should be taken for them.
+# The talk also points to Torra's Υ-values (*IEEE Transactions on Fuzzy Systems*, 2024). We have not read that
+# paper. A secondary description says that they are additive, add up to the value of the whole, and do not
+# change when the players are permuted. It defines them over chains of coalitions, and gives ½ and ½ for two
+# players of whom one decides. The gains by size fit all of that, so the two appear to coincide.
 #
 # ## How far does each one move?
 #

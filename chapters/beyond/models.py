@@ -13,8 +13,8 @@
 # classifiers?
 
 # %% tags=["parameters"]
-# The data sets. Those whose target is a class get classifiers
-datasets: list[str] = ["tarragona", "diabetes", "iris", "breast_cancer", "cervical_cancer"]
+# The data sets; null takes the book's own. Those whose target is a class get classifiers
+datasets: list[str] | None = None
 methods: list[str] = ["mdav", "gaussian"]  # Masking methods; the first is compared with the others
 risk: float = 0.1  # The linkage risk at which methods are compared
 repeats: int = 10  # Random splits
@@ -29,14 +29,15 @@ import shap
 from sklearn.tree import DecisionTreeRegressor
 
 import privex
+from privex.book import page
+from privex.book.words import count, label, number, percent
 from privex.explain.agnostic import MOST_ENUMERATED, enumerated
-from privex.report import experiment, page
-from privex.report.words import count, label, listing, number, percent
-from privex.report.yardsticks import Yardsticks, procedure
-from privex.study.brackets import AtRisk
+from privex.findings import tradeoff
+from privex.findings.brackets import AtRisk
+from privex.findings.yardsticks import Yardsticks, procedure
+from privex.study.data import MOST_CLASSES
 from privex.study.example import example
 from privex.study.models import TALK_MODELS, new_model
-from privex.study.plan import MOST_CLASSES
 from privex.study.summary import control_rows
 
 # %%
@@ -48,7 +49,7 @@ def models_for(data):
     if data.target.nunique() > MOST_CLASSES:
         return ["forest", "boosting"]
     if data.features.shape[1] > MOST_ENUMERATED:
-        return ["forest_classifier"]
+        return ["logistic", "forest_classifier"]
     return ["logistic", "forest_classifier", "boosting_classifier"]
 
 
@@ -79,8 +80,8 @@ page.say(f"""
 # talk's paper used a forest {cite:p}`bozorgpanah2024`.
 #
 # The {term}`game` is unchanged: a feature that we have not been told takes its value from the
-# {term}`baseline`. The Shapley values of a sum of trees are the sums of the trees' values, and the shap
-# package's TreeExplainer finds those without listing coalitions. Here is a tree that predicts 8 if both
+# {term}`baseline`. The Shapley values of a sum of trees are the sums of the trees' values, and
+# those follow from the path to each leaf, without listing coalitions. Here is a tree that predicts 8 if both
 # of two features are 1, and 2 if only the first is.
 
 # %% tags=["show-input"]
@@ -98,9 +99,10 @@ privex.shapley_values(tree, [1, 1], [0, 0]).values.tolist()
 # numbers. A classifier gives each class a probability, and we explain that: the probability of the
 # second class if there are two, and of the record's true class if there are more.
 #
-# A forest's probability is a mean over its trees, so TreeExplainer still applies. Logistic regression
-# and boosting pass a sum through a curve, which breaks the short cut. For them we list every
-# coalition. That is out of reach for the 35 features of Cervical cancer, which gets only the forest.
+# A forest's probability is a mean over its trees, so the same short cut applies. Logistic regression and
+# boosting pass a sum through a curve, which ties the features together. For two classes the logistic curve
+# has [a short cut of its own](../../docs/explaining.md). Boosting's coalitions must be listed, so a wide table
+# such as Cervical cancer goes without it.
 #
 # ## A check against brute force
 
@@ -118,20 +120,17 @@ def errors(name, model):
 
 checks = [("diabetes", "forest"), ("diabetes", "boosting"), ("iris", "forest_classifier")]
 names = pd.Index([case(*check) for check in checks], name="Case")
-gaps = pd.DataFrame([errors(*check) for check in checks], names, ["privex", "TreeExplainer alone"])
+gaps = pd.DataFrame([errors(*check) for check in checks], names, ["privex", "shap's TreeExplainer"])
 caption = """The largest error on 30 test records, against a listing of all coalitions, as a share of
     the largest Shapley value."""
 page.table(gaps, "tree-errors", caption)
 
 # %%
-wrong = gaps.index[gaps["TreeExplainer alone"] > 100 * gaps["privex"]]
+ours, theirs = gaps.max()
 page.say(f"""
-    TreeExplainer works in single precision, which leaves our values with errors of at most
-    {number(gaps["privex"].max())}. It also rounds each tree's thresholds, and can then send a record
-    that lies on a threshold down the wrong branch. Rounded measurements often do lie there, so we give
-    it thresholds that its rounding cannot change. Without that care the error is over 100 times larger
-    in {len(wrong)} of these {len(gaps)} cases, and its greatest value is
-    {number(gaps["TreeExplainer alone"].max())}.
+    Our largest error is {number(ours)}, and that of shap's TreeExplainer is {number(theirs)}. It rounds each
+    threshold to single precision, and so can send a record that lies on one down the wrong branch. Rounded
+    measurements often do lie there.
 """)
 
 # %% [markdown]
@@ -188,7 +187,7 @@ page.table(tallies, "carry-over", caption)
 lost = new.medians.index[(new.medians[methods] >= 1).any(axis=1)]
 page.say(f"""
     Beating a shuffled target is a low bar, since a drift of 1 is already as far off as no explanation.
-    Among the new cases, some method's median drift reaches 1 for {listing(lost)}. In detail:
+    Some method's median drift reaches 1 in {len(lost)} of the {len(pairs)} new cases. In detail:
 """)
 page.say(new.findings())
 
@@ -198,9 +197,8 @@ worst = [drifts.filter(like=f" on {label(name)}").idxmax() for name in present]
 linear = sum(case(name, "linear") in worst for name in present)
 page.say(f"""
     The talk also finds that the linear model fares worst. With the new models in the field, it has the
-    greatest median drift under {label(methods[0])} on {linear} of {count(len(present), "data set")}. The
-    model that drifts most is {listing(worst)}.
-    {experiment.troubles(study.results)}
+    greatest median drift under {label(methods[0])} on {linear} of {count(len(present), "data set")}.
+    {tradeoff.troubles(study.results)}
 """)
 page.download(study.results, "models", "This chapter's results as CSV")
 
@@ -210,5 +208,5 @@ page.download(study.results, "models", "This chapter's results as CSV")
 # The ensembles are small and untuned. A forest is itself random, and that randomness is part of its
 # {term}`resampling floor`, which more trees would lower. A classifier's drift is on probabilities and a
 # regression's is on the target, so the two answer slightly different questions. The comparison holds at
-# one level of one risk: {ref}`explanations at equal risk <equal-risk>` shows the whole range for the
+# one level of one risk: the chapter on {ref}`equal risk <equal-risk>` shows the whole range for the
 # talk's models.

@@ -3,8 +3,11 @@
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
 #     matrix:
-#       dataset: [tarragona, diabetes, iris, breast_cancer, cervical_cancer]
-#       family: [microaggregation, noise, transform]
+#       dataset: studied
+#       family: [microaggregation, noise, transform, preserving, synthetic]
+#     when:
+#       preserving: {mask_target: true, repeats: 10}
+#       synthetic: {mask_target: true, repeats: 10}
 #     quick: {repeats: 2, talk_repeats: 2}
 #     stage: 0
 # ---
@@ -12,38 +15,193 @@
 # %% tags=["parameters"]
 dataset: str = "diabetes"  # A data set's name, or the path of your own file
 target: str | None = None  # The column to predict in your own file
-family: str = "microaggregation"  # microaggregation, noise or transform
+family: str = "microaggregation"  # microaggregation, noise, transform, preserving or synthetic
 ks: list[float] | None = None  # Values of k; null takes the family's grid
 models: list[str] = ["linear", "sgd", "kernel_ridge", "svr"]  # The models to train
 repeats: int = 20  # Random splits under the controlled protocol
-talk_repeats: int = 10  # Splits under the talk's protocol, at most as many as repeats
+talk_repeats: int = 10  # Splits under the talk's protocol, for its families; at most repeats
 mask_target: bool = False  # Whether the target is masked with the features
 seed: int = 0  # Fixes the splits and the noise
 
+
 # %% tags=["remove-cell"]
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from textwrap import fill
+
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 import privex
-from privex.masking.registry import methods_of
-from privex.report import attributions, curves, experiment, page
-from privex.report.words import count, label, listing, number, plain
+from privex.book import page
+from privex.book.theme import legend, log_scale, panels
+from privex.book.words import (
+    count,
+    label,
+    listing,
+    number,
+    on_scale,
+    percent,
+    plain,
+    setting_name,
+    span,
+)
+from privex.errors import Refused
+from privex.findings import attributions, curves
+from privex.findings.curves import IN_TARGET_UNITS, LOGARITHMIC, draw_against_k
+from privex.findings.tradeoff import WEAK_R2, troubles
+from privex.masking.registry import METHODS, TALK_FAMILIES, methods_of
 from privex.study.data import open_dataset
+from privex.study.settings import Design, Setting
+from privex.study.summary import control_rows, masked_rows, setting_means
+from privex.study.trial import Trial
+from privex.tables.coding import text_columns
+from privex.tables.datasets import Dataset
+
+
+# %% tags=["remove-cell"]
+def file_name(*parts: str) -> str:
+    """The parts joined into a name that is safe for a file and a label."""
+    return re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
+
+
+def heading_of(data: Dataset) -> str:
+    """The data set's name for a heading, which the theme copies into its menus unescaped."""
+    return plain(re.sub(r'[<>&"]', "", label(data.name)))
+
 
 data = open_dataset(dataset, target)
 methods = dict.fromkeys(methods_of(family), ks)
-name = experiment.file_name(data.name, family)
-title = experiment.title(data)
+name = file_name(data.name, family)
+title = heading_of(data)
+of_the_talk = family in TALK_FAMILIES
 
 # %%
 page.say(f"# {title}: {family}")
 
+
+# %%
+class Digest:
+    """Medians over the repeats of one data set's study, and sentences about them."""
+
+    def __init__(self, results: pd.DataFrame) -> None:
+        self.results = results
+        masked, models = masked_rows(results).dropna(subset="drift"), results["model"].unique()
+        by_setting = masked.groupby(["method", "k", "model"], sort=False)["drift"]
+        self.risks = setting_means(masked, ["method", "k"])[["membership_risk", "linkage_risk"]]
+        self.drift = by_setting.median().unstack().reindex(index=self.risks.index, columns=models)
+        # A table of a few rows has too few outsiders to measure membership.
+        self.measure = (
+            "membership_risk" if self.risks["membership_risk"].notna().any() else "linkage_risk"
+        )
+        self.risk = self.risks[self.measure].dropna()
+        self.floor = control_rows(results).groupby("model")["drift"].median()[models]
+        self.reference_r2 = (
+            control_rows(results, "identity").groupby("model")["r2"].median()[models]
+        )
+        by_method = masked.groupby("method", sort=False)["k"]
+        self.middles = [
+            Setting(m, ks.drop_duplicates().quantile(0.5, "lower")) for m, ks in by_method
+        ]
+
+    def answer(self) -> str:
+        """The chapter's result in two sentences."""
+        if self.risk.empty:
+            return "No setting gave a release whose risk could be measured."
+        method, k = self.risk.idxmin()
+        return (
+            f"The safest setting tried, {setting_name(Setting(method, k))}, leaves a "
+            f"{{term}}`{label(self.measure).lower()}` of {on_scale(self.risk.min())} and causes a {{term}}`drift` of "
+            f"{span(self.drift.loc[method, k])}. Merely resampling the training data, the "
+            f"{{term}}`resampling floor`, causes {span(self.floor)}."
+        )
+
+    def table(self) -> pd.DataFrame:
+        """A row per setting, after one for the floor."""
+        table = self.drift.copy()
+        table.insert(
+            0, "membership_risk", self.risks["membership_risk"].map(on_scale, na_action="ignore")
+        )
+        if self.risks["linkage_risk"].notna().any():
+            table.insert(
+                1, "linkage_risk", self.risks["linkage_risk"].map(percent, na_action="ignore")
+            )
+        table.index = pd.Index([setting_name(Setting(*key)) for key in table.index])
+        floor = self.floor.to_frame(label("bootstrap")).T
+        both = pd.concat([floor, table])[table.columns]
+        return both.rename(columns=label).rename_axis(index="Training data")
+
+    def findings(self) -> list[str]:
+        """Sentences on protection at the floor, on the models, and on any fit that went wrong."""
+        sentences = [self._within_floor(), self._models(), self._weak(), troubles(self.results)]
+        if undefined := int(self.results["undefined_correlations"].sum()):
+            sentences.append(
+                f"In {count(undefined, 'comparison')} of single records an explanation gave all "
+                "features the same value, so the rank correlation is undefined and left out."
+            )
+        return [sentence for sentence in sentences if sentence]
+
+    def _within_floor(self) -> str:
+        risks = self.risk[self.drift.le(self.floor).all(axis=1)[self.risk.index]]
+        if risks.empty:
+            return "No setting keeps the drift of every model within its resampling floor."
+        return (
+            "The safest setting that keeps the drift of every model within its resampling floor "
+            f"is {setting_name(Setting(*risks.idxmin()))}. "
+            f"Its {label(self.measure).lower()} is {on_scale(risks.min())}."
+        )
+
+    def _models(self) -> str:
+        typical = self.drift.median().dropna().sort_values()
+        if len(typical) < 2:
+            return ""
+        return (
+            f"Over all these settings, the median drift is least for the {label(typical.index[0])} "
+            f"model ({number(typical.iloc[0])}) and greatest for the {label(typical.index[-1])} "
+            f"model ({number(typical.iloc[-1])})."
+        )
+
+    def _weak(self) -> str:
+        weak = self.reference_r2.index[self.reference_r2 < WEAK_R2]
+        sentence = f"Without masking, the median test R² is {span(self.reference_r2)}."
+        if len(weak):
+            sentence += (
+                f" It is below {WEAK_R2} for {listing(map(label, weak))}: such a model's "
+                "explanations say little about the target, masked or not."
+            )
+        return sentence
+
+
 # %%
 options = {"mask_target": mask_target, "seed": seed}
 results = privex.run_study(data, methods, models, repeats=repeats, **options)
-talk = privex.run_study(
-    data, methods, models, "talk", repeats=min(repeats, talk_repeats), **options
-)
-digest = experiment.Digest(results)
+talk = results[:0]
+if of_the_talk:
+    splits = min(repeats, talk_repeats)
+    talk = privex.run_study(data, methods, models, "talk", repeats=splits, **options)
+digest = Digest(results)
+
+
+# %%
+def missing_cells(data: Dataset) -> str:
+    """A sentence on the missing cells, if there are any."""
+    missing = int(data.features.drop(columns=text_columns(data.features)).isna().sum().sum())
+    return f"We fill {count(missing, 'missing cell')} with training means." if missing else ""
+
+
+def method_notes(results: pd.DataFrame) -> str:
+    """What the first release that has anything to say of itself says, and likewise the first refusal."""
+    notes = (
+        masked_rows(results).query("note != '' and status != 'failed'").drop_duplicates("status")
+    )
+    openings = {"refused": "Some releases were refused, the first like this:"}
+    return " ".join(
+        f"{openings.get(row.status, f'A release by {label(row.method)} notes:')} {plain(row.note)}"
+        for row in notes.itertuples()
+    )
+
 
 # %%
 page.say(f"""
@@ -53,81 +211,151 @@ page.say(f"""
     ## The data
 
     {plain(data.description)} There are {count(len(data.target), "record")} with
-    {count(experiment.players(data), "feature")}, and models predict *{plain(data.target.name)}*.
-    {experiment.missing_cells(data)} {"Source: " + plain(data.citation) if data.citation else ""}
+    {count(data.features.shape[1], "feature")}, and models predict *{plain(data.target.name)}*.
+    {missing_cells(data)} {"Source: " + plain(data.citation) if data.citation else ""}
 
     We make {count(repeats, "random split")}, and mask the features of each training part
-    {"together with the target" if mask_target else "but not the target"}. The
-    {{ref}}`method chapter <method>` gives the protocol and defines the measures.
-
-    ## The talk's four comparisons
+    {"together with the target" if mask_target or family in ("synthetic", "private") else "but not the target"}.
+    The chapter on {{ref}}`the talk's claims <claims>` gives the protocol and defines the measures.
+    {method_notes(results)}
 """)
 
-# %%
-page.figure(
-    curves.against_k(results, curves.TALK_MEASURES),
-    f"{name}-comparisons",
-    f"""Explanations before and after masking. Lower distances and higher correlations mean closer
-    agreement. Lines are medians over splits and bands hold the middle 80%. A curve inside the grey
-    band has moved no more than resampling the unmasked data does. Distances below
-    1/{curves.DEPTH} of that floor are drawn at that level.""",
-    alt="Two distances and two rank correlations against k, with a column for each model.",
-)
-
-# %% [markdown]
-# ## Accuracy and risk
-#
-# Agreement alone would favour a method that changes nothing. These figures add whether the model
-# still predicts, and whether anyone is protected.
 
 # %%
-page.figure(
-    curves.against_k(results, ["drift", "r2"]),
-    f"{name}-accuracy",
-    """Drift of the explanations, above the accuracy of the same models. A drift of 1 is as wrong as
-    no explanation, and an R² of 0 is no better than guessing the mean. R² below −1 is drawn at −1.""",
-    alt="Drift and test R squared against k, with a column for each model.",
-)
-page.figure(
-    curves.risks_against_k(results),
-    f"{name}-risk",
-    "The chance that an intruder finds a person's released record, and how much the table changed.",
-    alt="Linkage risk and information loss against k, with a line for each method.",
-)
+def k_label(results: pd.DataFrame) -> str:
+    """What k means for the methods in these results."""
+    methods = [METHODS[name] for name in results["method"].unique() if name in METHODS]
+    meanings = {method.parameter.label for method in methods}
+    return meanings.pop() if len(meanings) == 1 else "k"
 
-# %% [markdown]
-# ## One record, before and after
 
-# %%
-k, model = digest.middle_k, models[-1]
-values, players = experiment.first_record(data, model, list(methods), k, **options)
-page.figure(
-    attributions.attribution_bars(values, players, f"Shapley value (units of {data.target.name})"),
-    f"{name}-record",
-    f"""The first test record of the first split, explained by the {label(model)} model before
-    masking and after it, at k = {k:g}. The record is the same throughout: only the training data
-    differ. Bars show the features that mattered most before masking.""",
-    alt="Bars of one record's Shapley values, without masking and under each method.",
-)
-
-# %% [markdown]
-# ## Under the talk's protocol
-#
-# The closest reading of the talk uses raw units and scikit-learn's default settings.
-
-# %%
-page.say(f"""
-    Over {count(talk["repeat"].nunique(), "split")}, the unmasked models reach a median test R² of
-    {listing(f"{number(r2)} ({label(m)})" for m, r2 in experiment.Digest(talk).reference_r2.items())}.
-    {experiment.troubles(talk)}
-""")
-with page.folded("The four comparisons under the talk's protocol"):
-    page.figure(
-        curves.against_k(talk, curves.TALK_MEASURES, shared=False),
-        f"{name}-talk",
-        "The four comparisons on raw units with default models. Each panel has its own scale.",
-        alt="Two distances and two rank correlations against k under the talk's protocol.",
+def against_k(results: pd.DataFrame, measures: Sequence[str], shared: bool = True) -> Figure:
+    """A row of panels per measure and a column per model, for methods whose k means the same."""
+    models = results["model"].unique()
+    figure, grid = panels(
+        len(measures), len(models), 1.75, sharex=True, sharey="row" if shared else False
     )
+    for row, measure in zip(grid, measures, strict=True):
+        for axes, model in zip(row, models, strict=True):
+            draw_against_k(axes, results[results["model"] == model], measure)
+        units = " (target's units)" if measure in IN_TARGET_UNITS else ""
+        row[0].set_ylabel(fill(label(measure) + units, 18))
+        for axes in row if measure in LOGARITHMIC else ():
+            if axes.dataLim.y1 > 0:
+                log_scale(axes)
+    for axes, model in zip(grid[0], models, strict=True):
+        axes.set_title(label(model))
+    figure.supxlabel(k_label(results), fontsize=9)
+    legend(figure)
+    return figure
+
+
+# %%
+released = len(digest.risk) > 0
+if released and of_the_talk:
+    page.say("## The talk's four comparisons")
+    page.figure(
+        against_k(results, curves.TALK_MEASURES),
+        f"{name}-comparisons",
+        f"""A curve inside the grey band has moved no more than resampling the unmasked data does. Lower
+        distances and higher correlations mean closer agreement. Lines are medians over splits and bands hold
+        the middle 80%. Distances below 1/{curves.DEPTH} of the floor are drawn at that level.""",
+        alt="Two distances and two rank correlations against k, with a column for each model.",
+    )
+
+
+# %%
+def risks_against_k(results: pd.DataFrame) -> Figure:
+    """Two risks and information loss, which depend on the release and not on the model."""
+    releases = masked_rows(results).drop_duplicates(["method", "k", "repeat"])
+    measures = releases[["membership_risk", "linkage_risk", "information_loss"]].dropna(
+        axis=1, how="all"
+    )
+    figure, (row,) = panels(1, measures.shape[1], 2.1)
+    for axes, measure in zip(row, measures, strict=True):
+        draw_against_k(axes, releases, measure)
+        axes.set(ylabel=label(measure), ylim=(0, None if measure == "information_loss" else 1.03))
+    figure.supxlabel(k_label(results), fontsize=9)
+    legend(figure)
+    return figure
+
+
+# %%
+if released:
+    page.say("""
+        ## Accuracy and risk
+
+        Agreement alone would favour a method that changes nothing. So we also ask whether the model still
+        predicts, and whether anyone is protected.
+    """)
+    if digest.measure == "membership_risk" and not of_the_talk:
+        page.figure(
+            privex.plot_tradeoff(results),
+            f"{name}-tradeoff",
+            """The lower left is best. A large mark is one setting's mean, and a dot is one split. Drift is drawn
+            between 0.03 and 10 times the floor.""",
+            alt="Drift against membership risk, with a panel for each model.",
+        )
+    page.figure(
+        against_k(results, ["drift", "r2"]),
+        f"{name}-accuracy",
+        """Drift of the explanations, above the accuracy of the same models. A drift of 1 is as wrong as
+        no explanation, and an R² of 0 is no better than guessing the mean. R² below −1 is drawn at −1.""",
+        alt="Drift and test R squared against k, with a column for each model.",
+    )
+if released and of_the_talk:
+    page.figure(
+        risks_against_k(results),
+        f"{name}-risk",
+        """What the release discloses, and how much the table changed. The intruder on membership knows every
+        column, while the one on linkage takes the nearest record on the masked columns alone.""",
+        alt="Membership risk, linkage risk and information loss against k, with a line for each method.",
+    )
+
+
+# %%
+def first_record(model: str, settings: list[Setting]) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The first test record's Shapley values without masking and under each setting."""
+    trial, values = Trial(Design(data, {model: model}, records=1, **options)), {}
+    for setting in [Setting("identity"), *settings]:
+        with suppress(Refused):
+            fit = trial.fit(model, trial.examples(trial.release(setting)))
+            values |= {} if fit.failure else {setting.method: fit.explanation[0]}
+    return values, trial.split.players
+
+
+# %%
+values, players = first_record(models[-1], digest.middles)
+if len(values) > 1:
+    page.say("## One record, before and after")
+    page.figure(
+        attributions.attribution_bars(
+            values, players, f"Shapley value (units of {data.target.name})"
+        ),
+        f"{name}-record",
+        f"""The first test record of the first split, explained by the {label(models[-1])} model before masking
+        and after {listing(setting_name(s) for s in digest.middles if s.method in values)}. Only the training
+        data differ. Bars show the features that mattered most before masking.""",
+        alt="Bars of one record's Shapley values, without masking and under each method.",
+    )
+
+# %%
+if len(talk):
+    page.say(f"""
+        ## Under the talk's protocol
+
+        The closest reading of the talk uses raw units and scikit-learn's default settings. Over
+        {count(splits, "split")}, the unmasked models reach a median test R² of
+        {listing(f"{number(r2)} ({label(m)})" for m, r2 in Digest(talk).reference_r2.items())}.
+        {troubles(talk)}
+    """)
+    with page.folded("The four comparisons under the talk's protocol"):
+        page.figure(
+            against_k(talk, curves.TALK_MEASURES, shared=False),
+            f"{name}-talk",
+            "The four comparisons on raw units with default models. Each panel has its own scale.",
+            alt="Two distances and two rank correlations against k under the talk's protocol.",
+        )
 
 # %% [markdown]
 # ## Findings
@@ -136,12 +364,11 @@ with page.folded("The four comparisons under the talk's protocol"):
 page.table(
     digest.table(),
     f"{name}-findings",
-    "Mean linkage risk and each model's median drift, under the controlled protocol.",
+    "Mean risks and each model's median drift, under the controlled protocol.",
 )
 page.say("\n".join(f"- {finding}" for finding in digest.findings()))
 page.download(pd.concat([results, talk]), name, "This chapter's results as CSV")
 
 # %% [markdown]
-# These findings hold for one table and untuned models, and linkage is one attack among many.
-# Values of k cannot be compared between families: for that, see
-# {ref}`explanations at equal risk <equal-risk>`.
+# These findings hold for one small table and untuned models, and each risk is that of particular attacks.
+# Values of k cannot be compared between families: for that, see the {ref}`explorer <explorer>`.

@@ -9,72 +9,219 @@
 # %% [markdown]
 # # The talk's claims, tested
 #
-# {cite:t}`torra2024` draws seven conclusions from plots. Do they survive a test? We turn each into
-# a rule, and apply it to every data set under both protocols.
+# {cite:t}`torra2024` draws seven conclusions from plots. Do they survive a test? We repeat the talk's
+# experiment, turn each conclusion into a rule on the talk's own measures, and apply it to every data set.
 
 # %% tags=["parameters"]
-# The data sets to cover
-datasets: list[str] = ["tarragona", "diabetes", "iris", "breast_cancer", "cervical_cancer"]
-repeats: int = 20  # Random splits
-seed: int = 0  # Fixes the splits and the noise
+datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
+risk: float = 0.1  # The linkage risk at which C5 and C7 are judged
+large: float = 10  # The multiple of the floor from which C1 calls a distance very large
+kept: float = 0.5  # The rank correlation above which C7 calls an explanation kept
+repeats: int = 20  # Random splits under the controlled protocol
 talk_repeats: int = 10  # Splits under the talk's protocol, at most as many as repeats
 variant_repeats: int = 8  # Splits for each variant of the protocol, likewise
+seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
+import inspect
+import math
+
 import pandas as pd
+from sklearn.datasets import load_diabetes
+from sklearn.model_selection import train_test_split
+from sklearn.svm import SVR
 
-from privex.masking.registry import methods_of
-from privex.report import abstract, page, verdicts
-from privex.report.words import count, number
-from privex.study.claims import CLAIM_METHODS, CLAIMS, judge
-from privex.study.collection import run_studies
+import privex
+from privex.book import page
+from privex.book.words import count, label, listing, span, with_limits
+from privex.findings import abstract
+from privex.findings.claims import CLAIM_METHODS, CLAIMS, Limits, judge, overview
+from privex.masking.registry import METHODS, methods_of
+from privex.study.run import run_studies
 
 # %%
-datasets = page.covered(datasets)
+datasets, limits = page.covered(datasets), Limits(risk, large, kept)
 talk_repeats, variant_repeats = min(repeats, talk_repeats), min(repeats, variant_repeats)
-controlled = run_studies(datasets, repeats=repeats, seed=seed)
-talk = run_studies(datasets, protocol="talk", repeats=talk_repeats, seed=seed)
-judged = judge(pd.concat([controlled, talk], ignore_index=True))
+talk = abstract.run_talk(datasets, talk_repeats, seed)
+controlled = run_studies(datasets, CLAIM_METHODS, repeats=repeats, seed=seed)
+judged = pd.concat([judge(talk, limits), judge(controlled, limits)])
+
+
+def for_reader(table):
+    gists = {claim.name: f"{claim.name}. {claim.gist}" for claim in CLAIMS}
+    return table.rename(index=gists, columns=label).rename_axis("Claim")
+
 
 # %%
-page.say(abstract.claims_tally(controlled))
-for protocol, splits in (("controlled", repeats), ("talk", talk_repeats)):
-    page.table(
-        verdicts.overview(judged[judged["protocol"] == protocol]),
-        f"verdicts-{protocol}",
-        f"Verdicts under the {protocol} protocol, from {count(splits, 'split')}.",
-    )
+verdicts = overview(judged[judged["protocol"] == "talk"])
+page.say(abstract.claims_standing(verdicts))
+page.table(
+    for_reader(verdicts),
+    "verdicts-talk",
+    f"""Verdicts under the closest reading of the talk, from {count(talk_repeats, "split")}. A claim stands
+    if most data sets are for it and none is against, and falls if it is the other way round.""",
+    judged,
+)
+
+# %% [markdown]
+# ## The talk's experiment
+#
+# It follows {ref}`our method <method>`, except that only the features are masked. **The target is released
+# as it is.** Its models are regressions, so a class is coded as a number.
+#
+# | Data set | A record is | Records | Features | Target |
+# |:--|:--|--:|--:|:--|
+# | Tarragona | A company's accounts | 834 | 12 | Net profit |
+# | Diabetes | A patient | 442 | 10 | Progression of the disease |
+# | Iris | A flower | 150 | 4 | Species, one of three |
+# | Breast cancer | A patient or a healthy control | 116 | 9 | Diagnosis, yes or no |
+# | Cervical cancer | A patient | 858 | 35 | Biopsy result, yes or no |
+#
+# The four models are scikit-learn's. *Linear* is least squares.
+# *SGD* is a lightly penalised linear model fitted by stochastic gradient descent. *Kernel ridge* and
+# *SVR* (support vector regression) can fit curved relations through a kernel, a measure of
+# similarity between records. We call those two the {term}`kernel models <kernel model>`. A model's
+# accuracy is its {term}`test R²`: 1 is perfect, and 0 is no better than guessing the mean.
+#
+# The slides leave much unsaid, so we run two protocols. The **talk** protocol is their closest reading: raw
+# units and default settings, under which kernel ridge is linear. The **controlled** protocol is what a
+# practitioner would do. Masking weighs every column the same, each model standardises the features and
+# target that it is given, and kernel ridge has a Gaussian kernel.
+
+# %%
+ages = {}
+for scaled in (False, True):
+    x, y = load_diabetes(return_X_y=True, scaled=scaled)
+    train, test, target, _ = train_test_split(x, y, test_size=0.2, random_state=seed)
+    ages[scaled] = privex.shapley_values(SVR().fit(train, target), test, train.mean(axis=0)).values[
+        :, 0
+    ]
+within = listing(
+    name
+    for name, values in zip(("raw", "scaled"), ages.values(), strict=True)
+    if abs(values).max() >= 2.99
+)
+page.say(f"""
+    Nor do they say whether Diabetes was in raw units, or scaled as scikit-learn gives it by default. One
+    slide shows an SVR's Shapley value of −2.99 for age. On one split, raw units give values from
+    {span(ages[False])} and the scaled table from {span(ages[True])}.
+    {"So the talk probably used the scaled table." if within == "scaled" else "That does not settle it."} We run the
+    talk's protocol on both, and call a verdict undecided if they differ.
+""")
+
+# %% [markdown]
+# ### Its measures
+#
+# Take two test records with four features. Here are their Shapley values under the reference model
+# and under the release's.
+
+# %% tags=["show-input"]
+reference = [[4, 3, 2, 1], [2, -1, 3, 4]]
+masked = [[1, 3, 2, 5], [2, -1, 3, 4]]
+found = privex.compare(reference, masked)
+
+# %%
+working = {
+    "mean_distance": "Euclidean distance for each record, averaged: (5 + 0) ÷ 2",
+    "distance_of_means": "From the mean (3, 1, 2.5, 2.5) to the mean (1.5, 1, 2.5, 4.5)",
+    "mean_rank_correlation": "Spearman's correlation for each record, averaged: (−0.8 + 1) ÷ 2",
+    "rank_correlation_of_means": "Between the means' ranks, (4, 1, 2.5, 2.5) and (2, 1, 3, 4)",
+    "drift": "Size of all changes ÷ size of the reference: √25 ÷ √60",
+    "importance_correlation": "Spearman's, of mean sizes (3, 2, 2.5, 2.5) and (1.5, 2, 2.5, 4.5)",
+    "top_agreement": "Overlap of each record's three largest sizes: (2/3 + 1) ÷ 2",
+    "sign_agreement": "Share of values that keep their sign: 8 ÷ 8",
+}
+page.table(
+    pd.DataFrame({"Working": working, "Value": found[list(working)]})
+    .rename(index=label)
+    .rename_axis("Measure"),
+    "measures",
+    "The measures, by hand. The first four are the talk's, which calls them Lmd, Ldm, LmR and LRm.",
+)
+
+# %% [markdown]
+# The talk's distances are in the target's units, so they cannot be compared between data sets. Read the two
+# measures of means with care. The baseline is the mean record, so a linear model's signed values cancel when
+# averaged, and what is left mostly tells how the test records happen to differ from the training records. Few
+# features also make ranks coarse: with the four of Iris, top-three agreement cannot fall below 2/3. A rank
+# correlation with a constant vector is undefined, and such records are counted and left out.
+#
+# ### Our choices
+#
+# We could read the slides and Torra's published masking code, but only the abstract of the paper
+# behind them {cite:p}`bozorgpanah2022`. Our numbers therefore test the talk's claims, and cannot be
+# expected to match its plots.
+
+# %%
+grids = {
+    m: listing(f"{k:g}" for k in METHODS[m].parameter.grid(1000, 12)) for m in ("mdav", "laplace")
+}
+choices = {
+    "Targets": "As in the table of data sets above.",
+    "Split": "80% for training and 20% for testing, at random and without stratifying.",
+    "Missing cells": "Filled with the training means, before masking.",
+    "What is masked": "The features of the training records. The target is released as it is.",
+    "Baseline": "The means of the original training records, for both models.",
+    "Tuning": "None. Tuning on each release would mix its effect with that of masking.",
+    "Group sizes": f"{grids['mdav']}.",
+    "Noise levels": f"{grids['laplace']}, times the column's sample variance.",
+    "Components": "1, 2, 3, half, three quarters and all of the features.",
+    "Mondrian": "Widths are measured inside each group, and ties at the median are shared evenly.",
+    "SVD and NMF": "SVD is not centred. For NMF, a column with negative values is shifted up to zero.",
+    "Constant columns": "Released as they are.",
+    "Shapley values": "Exact at every size. The talk changes to the shap package above ten features.",
+    "Divergence": "A comparison is marked as diverged if either model's test R² is below −1,000.",
+}
+page.table(
+    pd.DataFrame(choices.items(), columns=["Question", "Our choice"]),
+    "choices",
+    "What we chose where the talk is silent.",
+)
 
 # %% [markdown]
 # ## How a verdict is reached
 #
-# A claim has one to three parts. Each part is an effect, computed once per split, and a threshold.
-# It is *confirmed* if the effect's {ref}`95% interval <method>` lies wholly on the claim's side, and
-# *refuted* if it lies wholly on the other. The claim **holds** if every part is confirmed, and
-# **holds in part** if some are, even when another is refuted. It **does not hold** if none is confirmed and some are refuted.
-# Otherwise it is **undecided**, which is no evidence against it. A dash marks an effect that cannot
-# be computed, as when a family never reaches the risk in question.
+# A claim has one or more parts. Each part is an effect, computed once per split, and a threshold. It is
+# *confirmed* if the effect's {ref}`95% interval <method>` lies wholly on the claim's side, and *refuted* if it
+# lies wholly on the other. The claim **holds** if every part is confirmed, and **holds in part** if some are and
+# the rest are open. It is **mixed** if one part is confirmed and another refuted, and **does not hold** if parts
+# are only refuted. Otherwise it is **undecided**, which is no evidence against it. Fits that diverged are left
+# out, and a dash marks an effect that cannot be computed.
 #
-# The rules use microaggregation and noise, from which the talk argues. Their wording and thresholds
-# are ours, and the effects are shown so that you can apply your own.
+# The rules use microaggregation and noise, from which the talk argues. Their wording and thresholds are
+# ours, and the effects are shown so that you can apply your own.
 
 # %%
 for claim in CLAIMS:
-    verdicts.section(judged, claim)
+    rows = judged[judged["claim"] == claim.name]
+    rule = claim.rule.format(**vars(limits) | {"risk": f"{100 * risk:g}%"})
+    page.say(f"### {claim.name}. {claim.statement}\n\n{rule}")
+    effects = [
+        "–" if math.isnan(effect[0]) else with_limits(effect)
+        for effect in rows[["estimate", "low", "high"]].itertuples(index=False)
+    ]
+    table = pd.DataFrame(
+        {"Data set": label(dataset), "Protocol": protocol, "Verdict": case["verdict"].iloc[0]}
+        | dict(zip(case["check"], case["effect"], strict=True))
+        for (protocol, dataset), case in rows.assign(effect=effects).groupby(
+            ["protocol", "dataset"], sort=False
+        )
+    )
+    with page.folded("The effects, and the rule in code"):
+        page.table(table, f"claim-{claim.name.lower()}", "Effects, with 95% intervals.", rows)
+        page.say(f"```python\n{inspect.getsource(claim.checks)}```")
 
 # %%
-by_model = controlled[controlled["method"].isin(["svd", "pca", "nmf"])].groupby("model")["drift"]
+page.say("## Do the verdicts depend on our choices?")
+page.table(
+    for_reader(overview(judged[judged["protocol"] == "controlled"])),
+    "verdicts-controlled",
+    f"Verdicts under the controlled protocol, from {count(repeats, 'split')}.",
+)
 page.say(f"""
-    ## Do the verdicts depend on our choices?
-
-    Leaving out the transforms could matter for C6. A table of low rank does not determine least
-    squares coefficients, so the linear model's explanations then depend on which solution the
-    solver picks. Over the transforms, its median drift is {number(by_model.median()["linear"])},
-    against {number(by_model.median().drop("linear").max())} for the worst of the other three.
-
-    The talk does not say whether the target is masked, nor whose means form the baseline. We repeat
-    the controlled protocol with each choice reversed, on the first {count(variant_repeats, "split")},
-    and compare with the verdicts from those same splits.
+    The talk does not say whether the target is masked, nor whose means form the baseline. We repeat the
+    controlled protocol with each choice reversed, on the first {count(variant_repeats, "split")}, and compare
+    with the verdicts from those same splits.
 """)
 
 # %%
@@ -88,25 +235,29 @@ variants = [
     ("mask-target", "the target is masked too", masked_target),
     ("own-baseline", "each model has its own baseline", pd.concat([own_baseline, groups])),
 ]
-
-# %%
-before = judge(usual)
+before = overview(judge(usual, limits))
 for name, words, rows in variants:
-    moves = verdicts.changes(before, judge(rows.reset_index(drop=True)))
-    moved = (moves != "same").to_numpy().sum()
-    reversals = moves.isin(["holds → does not hold", "does not hold → holds"]).to_numpy().sum()
-    page.say(
-        f"When {words}, the verdict changes in {moved} of {moves.size} cases. "
-        f"Reversals between *holds* and *does not hold*: {reversals}."
+    after = overview(judge(rows, limits))
+    moves = (before + " → " + after).where(before != after, "same")
+    reversed_ = moves.isin(["holds → does not hold", "does not hold → holds"]).any(axis=1)
+    outcome = (
+        f"a verdict on {listing(moves.index[reversed_])} reverses"
+        if reversed_.any()
+        else "no verdict reverses"
     )
-    page.table(moves, name, f"How verdicts move when {words}.")
-page.download(judged, "verdicts", "Effects and verdicts as CSV")
-page.download(pd.concat([masked_target, own_baseline]), "variants", "The variants' results as CSV")
+    page.say(f"When {words}, {outcome}.")
+    with page.folded("Every change"):
+        page.table(for_reader(moves), name, f"How verdicts move when {words}.")
+page.download(
+    pd.concat([talk, masked_target, own_baseline]),
+    "variants",
+    "The talk's protocol and the variants as CSV",
+)
 
 # %% [markdown]
 # ## Limitations
 #
-# The intervals are not adjusted for the number of tests, so about one in twenty may mislead. C1 and
-# C2 say only that something can happen, and are easy to confirm. Under the talk's protocol a model
-# that diverges is still counted, and can decide C1, C4 and C6 by itself. At the same $k$, Mondrian's
-# groups are usually larger than MDAV's, so C3 does not compare equal protection.
+# The intervals are not adjusted for the number of tests, so about one in twenty may mislead. C1 and C2 say
+# only that something can happen. At the same $k$, Mondrian's groups are usually larger than MDAV's, so C3 does
+# not compare equal protection. And C5 and C7 use the linkage risk of an intruder who ignores the unmasked
+# target, which {ref}`can understate the risk badly <protection>`.

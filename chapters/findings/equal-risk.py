@@ -7,68 +7,87 @@
 # ---
 
 # %% [markdown]
-# # Explanations at equal risk
+# # The talk's methods at equal risk
 #
-# Which method keeps explanations best? A group size, a noise level and a number of components
-# cannot be compared, so we place every setting by the protection that it was measured to give.
+# Which of the talk's methods keeps explanations best? A group size, a noise level and a number of components
+# cannot be compared, so we place every setting by its {term}`linkage risk`. As in the talk, the target is
+# unmasked and the intruder ignores it, so this is a scale for comparing and {ref}`no measure of safety <protection>`.
 
 # %% tags=["parameters"]
-# The data sets to cover
-datasets: list[str] = ["tarragona", "diabetes", "iris", "breast_cancer", "cervical_cancer"]
+datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
+model: str = "svr"  # The model in the first figure
+risk: float = 0.1  # The linkage risk at which methods are compared
+same_accuracy: float = 0.02  # A loss of test R² below this would pass a check of accuracy
+far: float = 2  # The multiple of the floor from which explanations count as damaged
 repeats: int = 20  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
-from privex.masking.registry import METHODS
-from privex.report import abstract, page, tradeoff
-from privex.study.collection import run_studies
+import pandas as pd
+
+from privex.book import page
+from privex.book.theme import GREY, legend, log_scale, panels, style
+from privex.book.words import count, label, number, percent, span
+from privex.findings import tradeoff
+from privex.findings.curves import DEPTH, draw_against_risk
+from privex.study.models import TALK_MODELS
+from privex.study.run import run_studies
 
 # %%
-datasets = page.covered(datasets)
-results = run_studies(datasets, list(METHODS), repeats=repeats, seed=seed)
-talks = abstract.of_the_talk(results)
+datasets, models = page.covered(datasets), list(dict.fromkeys([*TALK_MODELS, model]))
+results = run_studies(datasets, models=models, repeats=repeats, seed=seed)
+best = tradeoff.best_methods(results, risk)
 
 # %%
-page.say(f"""
-    {abstract.cost_of_protection(results)} The best of them at that risk is
-    {abstract.winners(talks)}. A narrow lead can be chance, and {{numref}}`tab-best-of-talk` marks
-    those that are not.
-
-    ## Drift against risk
-
-    The figure also has the methods that we {{ref}}`develop later <keeping-explanations>`.
-""")
+above = sum(ratio.low > 1 for ratio in best["floors"])
+page.say(
+    f"""At a linkage risk of {percent(risk)}, even the best of them moves explanations
+    {span(ratio.estimate for ratio in best["floors"])} times as far as resampling does, depending on the model and the
+    data set. The excess is beyond sampling error in {above} of {count(len(best), "case")}."""
+    if len(best)
+    else f"None of them brings the linkage risk down to {percent(risk)}."
+)
 
 # %%
-page.figure(abstract.main_figure(results), "equal-risk", abstract.CAPTION, abstract.ALT)
+shown = results[(results["model"] == model) & ~results["method"].isin(["svd", "nmf"])]
+columns = min(len(datasets), 3)
+figure, grid = panels(-(-len(datasets) // columns), columns, 2.3)
+for axes, dataset in zip(grid.flat, datasets, strict=False):
+    draw_against_risk(axes, shown[shown["dataset"] == dataset])
+    axes.set_title(label(dataset))
+for axes in grid.flat[len(datasets) :]:
+    axes.remove()
+figure.supxlabel("Linkage risk (safer to the left)", fontsize=9)
+figure.supylabel("Drift", fontsize=9)
+legend(figure, 6)
+projected = results.query("method == 'pca' and k == 2").groupby("dataset")["linkage_risk"].mean()
+page.figure(
+    figure,
+    "equal-risk",
+    f"""What protection costs the {label(model)} model: the lower left is best. Each mark is one setting, at its
+    median over splits, and bands hold the middle 80%. PCA stands for the transforms. Cut down to two
+    components, it leaves {span(projected, percent)} of records linkable.""",
+    alt="Drift against linkage risk, with a panel for each data set and a line for each method.",
+)
 
 # %% [markdown]
-# A median over models hides how much they differ, and it flatters our own methods. They are built to
-# keep linear models, which are two of the four, so the median can be low while both
-# {term}`kernel models <kernel model>` drift more. The {ref}`explorer <explorer>` shows each model.
-#
 # ## The best method at a given risk
 #
-# To read a method's drift at exactly 5, 10 or 30% risk, we interpolate between its two settings on
-# either side, linearly in the logarithm of the risk. A method that never gets that safe is out, and
-# one that is always safer counts at its riskiest setting.
+# To read a method's drift at one risk, we interpolate between its two settings on either side, linearly in
+# the logarithm of the risk. A method that never gets that safe is out, and one that is always safer counts
+# at its riskiest setting.
 
 # %%
+cells = pd.DataFrame("None reaches it", datasets, models)
+for row in best.itertuples():
+    winner = f", {label(row.method)}" if row.lead.low > 1 else ""
+    cells.loc[row.dataset, row.model] = number(row.floors.estimate) + winner
 page.table(
-    tradeoff.best_table(talks),
+    cells.rename(index=label, columns=label).rename_axis("Data set"),
     "best-of-talk",
-    """The least drift among the talk's seven methods, as a geometric mean over splits, with a 95%
-    interval for its ratio to the resampling floor. † marks a lead over the runner-up that is beyond
-    sampling error; without it, the order could be chance.""",
+    f"""The least drift at a linkage risk of {percent(risk)}, as a multiple of the floor. The method is named only
+    where its lead over the runner-up is beyond sampling error.""",
 )
-with page.folded("The same with our own methods included"):
-    page.table(
-        tradeoff.best_table(results),
-        "best-of-all",
-        """The least drift among all methods, as a median over models. Risk is that of the
-        nearest-record attack: see {ref}`stronger intruders <keeping-explanations>` before you rely
-        on it.""",
-    )
 
 # %% [markdown]
 # ## When accuracy survives and explanations do not
@@ -78,23 +97,33 @@ with page.folded("The same with our own methods included"):
 # as before, and give another reason.
 
 # %%
-damages = tradeoff.damage(talks)
-page.say(abstract.hidden_damage(results))
-page.figure(
-    tradeoff.damage_figure(damages),
-    "hidden-damage",
-    f"""Each mark is one data set, model and setting, for models with a test R² of at least
-    {tradeoff.WEAK_R2} before masking. Marks in the shaded corner would pass a test of accuracy and
-    yet explain differently. Values beyond the axes are drawn at the edge.""",
-    alt="A scatter of drift against loss of accuracy, with the upper left corner shaded.",
-)
-page.table(
-    tradeoff.worst_hidden(damages),
-    "hidden-damage",
-    f"""On each data set, the largest drift among settings that cost less than
-    {tradeoff.SAME_ACCURACY} of R². A negative loss means that the masked model predicts better than
-    the reference, so its drift is not necessarily a change for the worse.""",
-)
+protective = min(3 * risk, 1)
+damages = tradeoff.damage(results, protective)
+accurate = damages[damages["r2_lost"] < same_accuracy]
+cases = f"""In {count(len(accurate), "such case")}, R² falls by less than {same_accuracy:g}. In
+    {(accurate["floors"] > far).sum() or "none"} of those, explanations still move more than {far:g} times as far as the floor."""
+page.say(f"""
+    Take the models with a test R² of at least {tradeoff.WEAK_R2}, and the settings that hold linkage to
+    {percent(protective)}. {cases if len(accurate) else f"None loses less than {same_accuracy:g} of its R²."}
+""")
+if len(damages):
+    figure, ((axes,),) = panels(height=3)
+    for method, rows in damages.groupby("method", sort=False):
+        points = rows["r2_lost"].clip(-0.05, 0.3), rows["floors"].clip(1 / DEPTH, DEPTH)
+        axes.plot(*points, linestyle="", alpha=0.75, **style(method))
+    axes.fill_between([-0.06, same_accuracy], far, 1.3 * DEPTH, color=GREY, alpha=0.15)
+    axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label=label("bootstrap"))
+    axes.set(xlabel="Test R² lost to masking", ylabel="Drift ÷ resampling floor")
+    log_scale(axes)
+    legend(figure, 5)
+    page.figure(
+        figure,
+        "hidden-damage",
+        """A mark in the shaded corner would pass a test of accuracy and yet explain differently. Each is one data
+        set, model and setting. Values beyond the axes are drawn at the edge.""",
+        alt="A scatter of drift against loss of accuracy, with the upper left corner shaded.",
+    )
+page.download(damages, "hidden-damage", "These cases as CSV")
 
 # %% [markdown]
 # ## Limitations

@@ -9,36 +9,31 @@
 # %% [markdown]
 # # Explore the results
 #
-# Choose a data set, a model and a measure, and point at a mark to see its values. Click a method in
-# the legend to hide it. Marks are medians over splits under the controlled protocol.
+# Choose one of the talk's data sets, a model and a measure. Point at a mark to see its values, and click a
+# method in the legend to hide it. Every figure is a mean over splits, under the controlled protocol.
 
 # %% tags=["parameters"]
-# The data sets to cover
-datasets: list[str] = ["tarragona", "diabetes", "iris", "breast_cancer", "cervical_cancer"]
-repeats: int = 20  # Random splits
+datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
+repeats: int = 8  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
-from privex.masking.registry import METHODS
-from privex.report import curves, page
-from privex.report.explorer import explorer_html
-from privex.report.words import label
-from privex.study.collection import run_studies
+import pandas as pd
+
+from privex.book import page
+from privex.findings.claims import CLAIM_METHODS
+from privex.findings.explorer import explorer_html
+from privex.masking.registry import methods_of
+from privex.study.run import run_studies
 
 # %%
-datasets = page.covered(datasets)
-results = run_studies(datasets, list(METHODS), repeats=repeats, seed=seed)
+datasets, options = page.covered(datasets), {"repeats": repeats, "seed": seed}
+protecting = [*CLAIM_METHODS, *methods_of("preserving", "synthetic")]
+masked = run_studies(datasets, protecting, mask_target=True, **options)
+results = pd.concat([masked, run_studies(datasets, **options)], ignore_index=True)
 page.html(explorer_html(results))
+page.download(results, "explorer", "These results as CSV")
 
 # %% [markdown]
-# "All models" is the median over the four. Distances and drift far below the resampling floor, and
-# R² below −1, are drawn at a limit; pointing at them gives the true value.
-
-# %%
-with page.folded("A still version, for print"):
-    page.figure(
-        curves.against_risk(results[results["dataset"] == datasets[0]], by="model", columns=2),
-        "explorer-still",
-        f"Drift against linkage risk on {label(datasets[0])}, for each model.",
-        alt="Drift against linkage risk, with a panel for each model and a line for each method.",
-    )
+# Distances and drift far below the resampling floor, and R² below −1, are drawn at a limit. The table has
+# their true values. A synthetic table has no linkage risk, since no row in it is anyone's.

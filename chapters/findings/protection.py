@@ -9,87 +9,247 @@
 # %% [markdown]
 # # How much protection?
 #
-# A method that keeps explanations is worth nothing if it protects nobody. This chapter measures
-# what each of the talk's methods does for the people in the table: whether they can be found, and
-# whether their secrets can be read.
+# A method that keeps explanations is worth nothing if it protects nobody. But protection is always
+# against someone. This chapter sets out the risks that the book measures, and shows how much the
+# answer depends on what the intruder knows.
 
 # %% tags=["parameters"]
-# The data sets to cover
-datasets: list[str] = ["tarragona", "diabetes", "iris", "breast_cancer", "cervical_cancer"]
-repeats: int = 20  # Random splits
+datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
+methods: list[str] = ["mdav", "mondrian", "gaussian", "mdav_moments", "mirror_mixing"]  # To rank
+model: str = "kernel_ridge"  # The model whose drift ranks them
+max_linkage: float = 0.1  # The most linkage risk to accept
+max_membership: float = 0.15  # The most membership risk to accept
+repeats: int = 8  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
+import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
 
 import privex
-from privex.measures.disclosure import CLOSE_ENOUGH
+from privex.book import page
+from privex.book.theme import legend, log_scale, panels, style
+from privex.book.words import count, label, listing, number, on_scale, percent, span
+from privex.measures.attacks import STRONGEST
+from privex.measures.attributes import CLOSE_ENOUGH
 from privex.measures.epsilon import laplace_epsilons
-from privex.report import abstract, page, tradeoff
-from privex.report.words import label, listing, number, percent, span
-from privex.study.collection import run_studies
+from privex.study.run import run_studies
+from privex.study.summary import control_rows, interval, masked_rows, setting_means
 
 # %%
 datasets = page.covered(datasets)
-results = run_studies(datasets, repeats=repeats, seed=seed)
-measures = ["information_loss", "linkage_risk", "worst_linkage_risk", "attribute_risk"]
-means = tradeoff.releases(results).groupby(["method", "k", "dataset"], sort=False)[measures].mean()
-groups, noisy = means.loc["mdav", 10], means.loc["laplace", 1.5]
+wanted = dict.fromkeys([*methods, "mdav"]) | {"pca": [2]}
+results = pd.concat(
+    run_studies(datasets, wanted, models=model, mask_target=masked, repeats=repeats, seed=seed)
+    for masked in (False, True)
+)
+means = setting_means(results, ["mask_target", "method", "k", "dataset"]).sort_index()
+open_target, all_masked = means.loc[False, "mdav", 10], means.loc[True, "mdav", 10]
 
 # %%
 page.say(f"""
-    MDAV with groups of ten leaves a mean linkage risk of {span(groups["linkage_risk"], percent)},
-    and no record above {percent(groups["worst_linkage_risk"].max())}. Laplace noise at the talk's
-    k = 1.5 leaves {span(noisy["linkage_risk"], percent)} on average, with no such cap.
-    {abstract.projections(results)} These risks are for an intruder who uses the features alone.
-
-    ## Two kinds of disclosure
-
-    **Identity disclosure** is finding a person's record. The intruder knows the person's original
-    features, and picks the nearest released record, measuring each column in standard deviations.
-    If several are equally near, the pick is random. We report the chance of being right as a mean
-    over people, the {{term}}`linkage risk`, and for the worst-placed person.
-
-    **Attribute disclosure** is learning a secret, with or without finding the record. The same
-    intruder reads the target off the nearest released record, and is right if it is within
-    {CLOSE_ENOUGH} standard deviations of the truth. But a table that shows that smokers fall ill
-    lets anyone guess about any smoker, and that is what the table is for. So we run the attack on
-    the test records too, who were never in the release. {{term}}`Attribute risk` is the success rate
-    for members minus that for these outsiders: 30% against 25% would be a risk of 5%.
+    Take MDAV with groups of ten, and leave the target unmasked as the talk does. An intruder who
+    looks for the record nearest to a person's features finds
+    {span(open_target["linkage_risk"], percent)} of people, depending on the data set. One who knows
+    the target too finds up to {percent(open_target[STRONGEST].max())}. With the target masked as
+    well, no attack finds more than {percent(all_masked[STRONGEST].max())}.
 """)
 
+# %% [markdown]
+# ## Three questions
+#
+# Each split releases its training records, the *members*. Its test records are
+# {term}`outsiders <Outsider>`: people like the members, who had no part in the release.
+#
+# **Was this person in the table?** That alone may be a secret, if the table lists the patients of
+# one clinic. The intruder gives every person a score. {term}`Membership risk` is 2·AUC − 1, where
+# AUC is the chance that a member outscores an outsider. It is 0 for guessing and 1 for certainty.
+# It asks nothing about the order of rows, so it puts masked and synthetic tables on one scale.
+#
+# **Which record is theirs?** {term}`Linkage risk` is the chance of picking the person's own row.
+# The talk's intruder knows the features and takes the nearest record. A stronger one also knows
+# the target, or holds everybody's values and gives each person a different row, or knows how the
+# method works. We report the strongest of these beside the first.
+#
+# **What is their secret?** The intruder reads it off the nearest record. A table that shows that
+# smokers fall ill lets anyone guess about any smoker, and that is what the table is for. So
+# {term}`attribute risk` is the success rate for members less that for outsiders.
+#
+# ## A membership attack in a few lines
+#
+# A member tends to lie nearer to a released record than an outsider does. But so does anyone in a
+# crowded part of the data. The intruder allows for that with a *reference*, a third sample from
+# the same population.
+
+# %% tags=["show-input"]
+table = privex.load_dataset("diabetes").frame.sample(frac=1, random_state=seed)
+table = (table - table.mean()) / table.std()
+members, outsiders, reference = table[:200], table[200:320], table[320:]
+release = privex.mask(members, "mdav", k=3)
+
+people = pd.concat([members, outsiders])
+score = cdist(people, reference).min(axis=1) / cdist(people, release).min(axis=1)
+by_hand = 2 * roc_auc_score(people.index.isin(members.index), score) - 1
+by_package = privex.membership_risk(members, release, table[200:])
+
 # %%
+page.say(f"""
+    On 200 Diabetes patients in groups of three, this gives a risk of {on_scale(by_hand)}.
+    `privex.membership_risk` gives {on_scale(by_package)}. It takes the best of five attacks, of
+    which this is the simplest.
+""")
+
+# %% [markdown]
+# | Attack | Its clue | It catches |
+# |:--|:--|:--|
+# | Distance | A released record lies unusually near | Copies, light noise and small groups |
+# | Value | The person's exact values turn up | An unmasked column, and synthesisers that reuse values |
+# | Loss | A model trained on the release fits the person unusually well | Labels from an overfitted model |
+# | Moments | The means and covariances lean towards the person | Releases that keep them exactly |
+# | Shadow | Whatever gave members away when the intruder ran the method on the reference | Faults of one method. It is costly, and left out here |
+#
+# The greatest of several noisy figures is too high, so we average each attack over the splits
+# before taking the best. Two controls mark the scale. A copy of distinct rows should score 1. A
+# bootstrap sample holds $1 - 1/e \approx 0.63$ of the members, and should score that. Both fall
+# short where many people have the same values, since a twin is as near as oneself.
+
+# %%
+rows = {
+    "A copy": means.loc[False, "identity", 0],
+    "A bootstrap sample": means.loc[False, "bootstrap", 0],
+    "Two principal components": means.loc[True, "pca", 2],
+    "MDAV, k = 10, target unmasked": open_target,
+    "MDAV, k = 10, target masked": all_masked,
+}
+scale = pd.DataFrame({name: part["membership_risk"] for name, part in rows.items()}).loc[datasets]
+page.table(
+    scale.T.map(on_scale).rename(columns=label).rename_axis("Release"),
+    "membership-scale",
+    f"Membership risk of five releases, over {count(repeats, 'split')}.",
+    scale.rename_axis("dataset"),
+)
+
+# %% [markdown]
+# An unmasked target hurts most where it takes many values, so that it is nearly a name. A target
+# with two classes tells the intruder little. Principal components fail by geometry: a projection
+# moves each record to the nearest point of a subspace, and the intruder can project a person in
+# the same way.
+#
+# ## Four intruders, four rankings
+#
+# Suppose that we accept some level of risk, and want the least {term}`drift` within it. For each
+# method we take its best setting that is within the limit, and we do so against four intruders.
+
+# %%
+intruders = {
+    "Nearest record, target unmasked": (False, "linkage_risk", max_linkage),
+    "Strongest linkage, target unmasked": (False, STRONGEST, max_linkage),
+    "Strongest linkage, all masked": (True, STRONGEST, max_linkage),
+    "Membership, all masked": (True, "membership_risk", max_membership),
+}
+best = []
+for intruder, (masked, risk, limit) in intruders.items():
+    settings = means.loc[masked].reset_index().dropna(subset="drift")
+    within = settings[settings["method"].isin(methods) & (settings[risk] <= limit + 1e-9)]
+    least = within.sort_values("drift").drop_duplicates(["dataset", "method"])
+    best.append(least.assign(intruder=intruder, mask_target=masked))
+best = pd.concat(best, ignore_index=True)
+
+# %%
+figure, grid = panels(1, len(datasets), 3.3, sharey=True)
+for axes, dataset in zip(grid[0], datasets, strict=True):
+    drifts = best[best["dataset"] == dataset].pivot(
+        index="intruder", columns="method", values="drift"
+    )
+    for place, method in enumerate(methods):
+        line = drifts.reindex(index=list(intruders), columns=methods)[method].clip(0.03, 3)
+        axes.plot(
+            line, np.arange(4) + 0.08 * (place - len(methods) / 2), ls="", ms=5.5, **style(method)
+        )
+    floor = control_rows(results).groupby("dataset")["drift"].mean()[dataset]
+    axes.axvline(floor, color="grey", linestyle="--", linewidth=1, label=label("bootstrap"))
+    axes.set(title=label(dataset), xlim=(0.025, 4), ylim=(3.5, -0.5))
+    log_scale(axes, "x")
+    axes.set_xticks([0.1, 1])
+grid[0, 0].set_yticks(range(4), [name.replace(", ", ",\n") for name in intruders])
+figure.supxlabel(f"Least drift within the limit ({label(model).lower()} model)", fontsize=9)
+legend(figure, 3)
 page.figure(
-    tradeoff.disclosure_figure(results),
-    "disclosure",
-    """What goes with a given linkage risk: medians over splits, and the middle 80%. Only
-    microaggregation caps the risk of the worst record. Attribute risk is a difference between
-    two samples, so it can be negative. Loss below 0.1% is drawn at that level.""",
-    alt="Information loss, worst-record risk and attribute risk against mean linkage risk.",
+    figure,
+    "intruders",
+    f"""Each row is an intruder, and a method is absent from a row if none of its settings is within
+    the limit: {percent(max_linkage)} for linkage and {max_membership:g} for membership. Further left
+    is better. Drift is a mean over splits, drawn between 0.03 and 3.""",
+    alt="The least drift of each method under four intruders, with a panel for each data set.",
+)
+
+
+# %%
+def leader(settings: pd.DataFrame) -> str:
+    """The method with the least drift, starred if its lead is beyond sampling error."""
+    keys = ["dataset", "mask_target", "method", "k"]
+    rows = settings.nsmallest(2, "drift")[keys].merge(results)
+    first, *second = (
+        part.set_index("repeat")["drift"] for _, part in rows.groupby(keys, sort=False)
+    )
+    return label(rows["method"][0]) + " ★" * any(interval(s - first).low > 0 for s in second)
+
+
+leaders = pd.DataFrame("None", index=list(intruders), columns=datasets)
+for cell, settings in best.groupby(["intruder", "dataset"]):
+    leaders.loc[cell] = leader(settings)
+page.table(
+    leaders.rename(columns=label).rename_axis("Intruder"),
+    "leaders",
+    "The method with the least drift. A star marks a lead over the runner-up beyond sampling error.",
 )
 
 # %%
-safest = means.loc[means.groupby(["method", "dataset"], sort=False)["linkage_risk"].idxmin()]
-forms = dict.fromkeys(measures, percent) | {"information_loss": number}
-ranges = safest.groupby("method", sort=False).agg(
-    {name: lambda values, form=form: span(values, form) for name, form in forms.items()}
-)
+order = best.pivot(index=["dataset", "method"], columns="intruder", values="drift")
+order = order.reindex(columns=list(intruders))
+talks, others = order.iloc[:, 0].notna(), order.iloc[:, 1:].notna()
+still = (talks & others.iloc[:, 0]).sum()
+against_talk = f"""Of the {count(talks.sum(), "pair")} of method and data set within the limit against the
+    talk's intruder, {still or "none"} {"stays" if still < 2 else "stay"} within it once the intruder uses the unmasked target."""
+page.say(f"""
+    {against_talk if talks.any() else "No method is within the limit against the talk's intruder."} With
+    every column masked, the limit on linkage is met by {others.iloc[:, 1].sum() or "none"} and
+    the limit on membership by {others.iloc[:, 2].sum() or "none"}. A comparison of methods must say who the
+    intruder is. The book's headlines use membership, with every column protected.
+
+    ## What an average hides
+
+    The next table takes each method's safest setting by membership risk, with every column masked.
+    *Outliers* are the tenth of people who lie farthest from the reference. *Caught* is the share of
+    members whom the intruder names while wrongly naming at most 1 outsider in 100. A guess at the
+    target is right if it is within {CLOSE_ENOUGH} standard deviations of the truth.
+""")
+protected = masked_rows(means.loc[True].reset_index()).dropna(subset="membership_risk")
+safest = protected.sort_values("membership_risk").drop_duplicates(["method", "dataset"])
+columns = {
+    "membership_risk": ("Membership", on_scale),
+    "outlier_membership_risk": ("Of outliers", on_scale),
+    "true_positive_rate": ("Caught", percent),
+    "worst_linkage_risk": ("Worst record's linkage", percent),
+    "attribute_rate": ("Target guessed", percent),
+    "attribute_risk": ("Beyond outsiders", percent),
+}
+by_method = safest.groupby("method")
+ranges = {title: by_method[name].agg(span, form) for name, (title, form) in columns.items()}
 page.table(
-    ranges.rename(index=label, columns=label).rename_axis("Method"),
+    pd.DataFrame(ranges).reindex(methods).rename(index=label).rename_axis("Method"),
     "safest",
-    "Each method at its safest setting: the range over data sets of the mean over splits.",
+    "The range over data sets of the mean over splits. Sampling can make a difference negative.",
 )
-page.download(means.reset_index(), "protection", "Every setting's loss and risks as CSV")
+page.download(results, "protection", "Every split's risks as CSV")
 
 # %% [markdown]
 # Read the worst record's risk with care, because it is measured on one release at a time. Groups of
 # $k$ make ties, which hold each person's chance to $1/k$ or less. Noise makes no ties, so each person
 # is either found or not, and the worst risk is 100% as soon as anyone is found. That may be an outlier
 # who would be found under any draw of the noise, or someone who was unlucky in this one.
-#
-# The transforms' failure follows from geometry. A projection moves each record to the nearest point
-# of a subspace that holds all the other released records, so none can be nearer than the person's
-# own. PCA and SVD hide someone only where two records land on the same point.
 #
 # ## The ε of Laplace noise
 #
@@ -146,10 +306,10 @@ page.say(f"""
 # ## Limitations
 #
 # These values of ε guarantee nothing, because the ranges and scales were read from the data; see
-# {ref}`differential privacy <differential-privacy>` for bounds declared in advance. The measured
-# risks are those of one simple attack, so they are lower bounds. They assume that the intruder
-# knows every feature exactly but not the target, which is released unmasked. Someone who knew a
-# person's target could use it to find the record. Even one who can only predict it from the features
-# {ref}`can tell a group's members apart <keeping-explanations>`, so the cap of $1/k$ does not hold
-# for the release as a whole. Where outsiders are guessed well too, as with a rare diagnosis,
-# attribute risk is small on average even if the few who have it are exposed.
+# {ref}`differential privacy <differential-privacy>` for bounds declared in advance.
+#
+# The measured risks are those of particular attacks, so they are lower bounds. The tables are small,
+# and a split has few outsiders: 30 on Iris. A setting near a limit may fall on either side of it by
+# chance, and the best setting is chosen on the splits that measure it. Where outsiders are guessed
+# well too, as with a rare diagnosis, attribute risk is small even if the few who have it are
+# exposed. {ref}`An audit <own-table>` counts those people.

@@ -22,15 +22,15 @@ seed: int = 0  # Fixes the sample and the noise
 import pandas as pd
 
 import privex
-from privex.report import page, theme
-from privex.report.words import label, listing, percent
+from privex.book import page, theme
+from privex.book.words import label, listing, percent
 
 # %% [markdown]
 # ## Three families
 #
 # **{term}`Microaggregation`** puts similar records into groups of at least $k$ and releases each
 # group's mean in place of its members. Every released record then has at least $k-1$ twins, which
-# is called {term}`k-anonymity`. Six numbers are enough to check this by hand:
+# is called {term}`k-anonymity` {cite:p}`samarati2001`. Six numbers are enough to check this by hand:
 
 # %% tags=["show-input"]
 six = pd.DataFrame({"value": [1, 2, 3, 10, 11, 12]})
@@ -38,9 +38,9 @@ privex.mask(six, "mdav", k=3)["value"].tolist()
 
 # %% [markdown]
 # The two methods differ in how they find the groups. *MDAV* (maximum distance to average vector)
-# works from the outside in. It groups the record farthest from the centre with its $k-1$ nearest
+# works from the outside in {cite:p}`domingoferrer2005`. It groups the record farthest from the centre with its $k-1$ nearest
 # neighbours, does the same for the record farthest from that one, and repeats. *Mondrian* works
-# from the top down. It cuts the table in half along its widest column, and cuts each half again
+# from the top down {cite:p}`lefevre2006`. It cuts the table in half along its widest column, and cuts each half again
 # until a part has fewer than $2k$ records.
 #
 # **Noise addition** adds a random number to every cell, drawn from a *Gaussian* or a *Laplace*
@@ -109,14 +109,15 @@ page.table(
 
 # %%
 risks = scores["linkage_risk"]
+least, most = (f"{percent(risks[m])} for {label(m)}" for m in (risks.idxmin(), risks.idxmax()))
+extent = f"runs from {least} to {most}" if risks.nunique() > 1 else "is the same for every method"
 page.say(f"""
-    The risk runs from {percent(risks.min())} for {label(risks.idxmin())} to {percent(risks.max())}
-    for {label(risks.idxmax())}. PCA loses
+    The risk {extent}. PCA loses
     {percent(scores.loc["pca", "information_loss"] / 100)} of the information and leaves a risk of
     {percent(risks["pca"])}, because a record's projection is the point on the line nearest to it.
     Groups of {group_size} cap every person's linkage risk at {percent(1 / group_size)}, if every
-    column is masked. Releases above that cap here:
-    {listing(label(m) for m in ks if risks[m] > 1 / group_size + 1e-9)}.
+    column is masked. Here {listing((label(m) for m in ks if risks[m] > 1 / group_size + 1e-9), "no method")}
+    would exceed that.
 """)
 
 # %% [markdown]

@@ -19,13 +19,16 @@ seed: int = 0  # Fixes the split
 # %% tags=["remove-cell"]
 from itertools import permutations
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import shap
+from matplotlib.figure import Figure
 
 import privex
-from privex.report import attributions, page
-from privex.report.words import label, listing, number
+from privex.book import page
+from privex.book.theme import WIDTH, use_theme
+from privex.book.words import label, listing, number
 from privex.study.models import new_model
 from privex.study.split import split_dataset
 
@@ -37,7 +40,7 @@ from privex.study.split import split_dataset
 # {term}`game`, and the parties are its *players*. How much power has each?
 #
 # Let the parties enter the room one at a time, and credit the one whose arrival makes a majority.
-# The Shapley value is a party's average credit over every possible order.
+# The value of {cite:t}`shapley1953` is a party's average credit over every possible order.
 
 # %%
 seats = {"A": 50, "B": 40, "C": 10}
@@ -93,7 +96,8 @@ page.say(f"""
 # %% [markdown]
 # ## From parties to features
 #
-# To explain the prediction of a model $M$ for a record $u$, let the features be the players. A
+# To explain the prediction of a model $M$ for a record $u$, let the features be the players, as SHAP
+# does {cite:p}`lundberg2017`. A
 # coalition is the features that we have been told. The others take their values from a
 # {term}`baseline` $b$, here the means of the training data:
 #
@@ -116,6 +120,19 @@ fitted = new_model(model, seed=seed).fit(split.train, split.train_target)
 test = pd.DataFrame(split.test, columns=split.columns)
 phi = privex.shapley_values(fitted, test, split.baseline)
 
+
+# %%
+def waterfall(explanation: shap.Explanation) -> Figure:
+    """shap's waterfall plot of one record, at the book's width."""
+    use_theme()
+    figure = plt.figure()
+    shap.plots.waterfall(explanation, max_display=len(explanation.values), show=False)
+    figure.set_size_inches(WIDTH + 1, 4.6)
+    for axes in figure.axes:
+        axes.grid(visible=False)
+    return figure
+
+
 # %%
 for record in dict.fromkeys(records):
     if not 1 <= record <= len(test):
@@ -123,7 +140,7 @@ for record in dict.fromkeys(records):
     one = phi[record - 1]
     top = np.abs(one.values).argmax()
     page.figure(
-        attributions.waterfall(one),
+        waterfall(one),
         f"waterfall-{record}",
         f"""Test record {record} under the {label(model)} model. Read upwards from the prediction at
         the baseline, {one.base_values:.1f}, which the plot labels E[f(X)]. Each bar adds one
@@ -164,7 +181,7 @@ page.say(f"""
 #
 # The book's widest table has 35 features, and so $2^{35}$ coalitions. Listing them is hopeless, and
 # an estimate would blur the very differences that we want to measure. The talk's
-# {ref}`four models <method>` allow a short cut. For a linear model with weights $w$,
+# {ref}`four models <claims>` allow a short cut. For a linear model with weights $w$,
 # $\phi_i = w_i (u_i - b_i)$.
 #
 # A model with a Gaussian (RBF) kernel, such as SVR, is a sum of bell-shaped bumps. Bump $j$ is

@@ -25,10 +25,14 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import train_test_split
 
 import privex
+from privex.book import page, theme
+from privex.book.words import number, percent
 from privex.measures.anonymity import class_labels
-from privex.report import page, theme
-from privex.report.words import number, percent
 
+if fortune < 100 or town < 10:
+    raise privex.PrivexError(
+        "To be rich she needs a fortune of at least 100, in a town of at least 10."
+    )
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
@@ -164,7 +168,7 @@ page.say(f"""
 #
 # The usual defence is to change the data before anyone learns from it. Whatever is computed from a
 # safe table alone is safe too, so this serves both cases. But people affected by a model's decision
-# also want reasons, and the reasons come from the model that was trained on the changed data.
+# also want reasons, to which the GDPR can entitle them {cite:p}`gdpr2016`, and the reasons come from the model that was trained on the changed data.
 #
 # Three distinctions place the explanations that we study.
 #

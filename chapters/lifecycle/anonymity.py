@@ -27,6 +27,9 @@ from hashlib import sha256
 import pandas as pd
 
 import privex
+from privex.book import page, theme
+from privex.book.words import count, number, percent
+from privex.findings import curves
 from privex.lifecycle.anonymity import (
     aggregate,
     anonymise,
@@ -36,11 +39,10 @@ from privex.lifecycle.anonymity import (
     pseudonymise,
     redact_ending,
 )
+from privex.masking.own import own_method
 from privex.measures.anonymity import l_diversity, t_closeness
-from privex.report import curves, page, theme
-from privex.report.words import count, listing, number, percent, plain
-from privex.study.releases import Setting
-from privex.study.repeat import Design, Trial
+from privex.study.settings import Design, Setting
+from privex.study.trial import Trial
 from privex.tables.datasets import Dataset
 
 # %% [markdown]
@@ -127,15 +129,14 @@ page.table(
 )
 
 # %%
-blanked = release[known].isna() & redacted[known].notna()
+blanked = (release[known].isna() & redacted[known].notna()).any(axis=1)
+white, others = (blanked[(patients["race"] == "white") == side].mean() for side in (True, False))
 page.say(f"""
     At first {percent(progress["Patients alone"].iloc[0] / len(patients))} of the patients are alone
     in their class, helped by ages that are recorded to two decimals. The last step takes patients
     who are still in too small a class and blanks their income, then if need be their race, age and
-    sex. It touches {count(blanked.any(axis=1).sum(), "patient")}:
-    {percent(blanked.any(axis=1)[patients["race"] == "white"].mean())} of those recorded as white,
-    and {percent(blanked.any(axis=1)[patients["race"] != "white"].mean())} of the rest. Small groups
-    are the first to lose their detail.
+    sex. It touches {count(blanked.sum(), "patient")}: {percent(white)} of those recorded as white, and
+    {percent(others)} of the rest. {"Small groups are the first to lose their detail." if others > white else ""}
 
     ### A pseudonym needs a key
 
@@ -175,7 +176,7 @@ page.say(f"""
 # ### Two releases
 #
 # Suppose that the hospital makes a second release for another team. This one keeps education,
-# drops income, and uses other age bands. It is $k$-anonymous too. An intruder who knows a
+# drops income, and chooses its age bands afresh. It is $k$-anonymous too. An intruder who knows a
 # patient's background finds their class in each release, and keeps the values that occur in both.
 
 # %%
@@ -195,23 +196,22 @@ page.table(
     exposure,
     "anonymity-attacks",
     f"""l and t of the first {k}-anonymous release, and the number of patients for whom only one
-    value of the sensitive column remains possible.""",
+    value of the sensitive column remains possible. The releases' age bands are {age_band:g} and
+    {other_age_band:g} years wide.""",
 )
 
 # %%
 diagnosis = exposure.loc["Diagnosis"].astype(int)
-certain = possible_values(release, known, "dzgroup").sum(axis=1) == 1
 joined = release.merge(second, on="number", suffixes=("", "_2"))
 joined_sizes = class_sizes(joined, known + [f"{name}_2" for name in known])
 clinical = patients.columns.difference(["number", *known])
 page.say(f"""
     The first release gives away the diagnosis of
-    {count(diagnosis["Disclosed by the first"], "patient")} (in the study's own codes:
-    {listing(map(plain, release.loc[certain, "dzgroup"].unique()))}). Comparing the two releases
+    {count(diagnosis["Disclosed by the first"], "patient")}. Comparing the two releases
     exposes {diagnosis["By both together"] - diagnosis["By either alone"]:,} more than reading each
     alone.
 
-    It is worse if the rows can be matched. Both releases use the same pseudonyms, so anyone can
+    The rows may also be matched directly. Both releases use the same pseudonyms, so anyone can
     join them. The joined table has k = {joined_sizes.min()}, with
     {count((joined_sizes == 1).sum(), "patient")} alone in a class. A new key for each release is
     necessary, but here it would not be enough. The clinical columns were left untouched, and they
@@ -245,14 +245,15 @@ def anonymised(frame, k):
 
 
 # %%
-settings = [Setting("bootstrap"), *(Setting("k-anonymous", float(n), anonymised) for n in ks)]
+method = own_method("k-anonymous", anonymised)
+settings = [Setting("bootstrap"), *(Setting(method.name, float(n), method) for n in ks)]
 rows, errors = [], pd.Series(0.0, features.columns)
 for repeat in range(repeats):
     trial = Trial(design, repeat)
     reference = trial.reference("linear")
     for setting in settings:
-        fit = trial.fit("linear", trial.release(setting))
-        if setting.function:
+        fit = trial.fit("linear", trial.examples(trial.release(setting)))
+        if setting.own:
             errors += ((fit.explanation - reference.explanation) ** 2).sum(axis=0)
         for part, columns in parts.items():
             found = privex.compare(reference.explanation[:, columns], fit.explanation[:, columns])
@@ -277,11 +278,12 @@ page.figure(
 # %%
 drifts = results.groupby(["k", "part"])["drift"].median().map(number)
 shown = k if k in ks else min(ks)
+at_most = f"""At k = {max(ks)} the drifts are {drifts[max(ks), "All features"]} and
+    {drifts[max(ks), "Quasi-identifiers"]}."""
 page.say(f"""
     At k = {shown} the median drift is {drifts[shown, "All features"]} over all features, and
     {drifts[shown, "Quasi-identifiers"]} over the quasi-identifiers. The {{term}}`resampling floor`
-    is {drifts[0, "All features"]} and {drifts[0, "Quasi-identifiers"]}. At k = {max(ks)} the drifts
-    are {drifts[max(ks), "All features"]} and {drifts[max(ks), "Quasi-identifiers"]}. Bear in mind
+    is {drifts[0, "All features"]} and {drifts[0, "Quasi-identifiers"]}. {at_most if max(ks) > shown else ""} Bear in mind
     that this model explains little to begin with: its test R² is {number(results["r2"].median())}.
 
     The drift need not rise steadily with k. Blanks fall on rare values and not at random, so each
@@ -289,6 +291,7 @@ page.say(f"""
     income, which are blanked first, account for
     {percent(errors[["edu", "income"]].sum() / errors.sum())} of the squared error.
 """)
+page.download(results, "anonymity", "These results as CSV")
 
 # %% [markdown]
 # ## Limitations

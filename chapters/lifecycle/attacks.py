@@ -33,11 +33,11 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 import privex
+from privex.book import page, theme
+from privex.book.words import label, listing, number, percent, span, with_limits
+from privex.findings.intruder import Intruder, attack_summary, success_intervals
+from privex.findings.trainers import LOOKS, drift_text
 from privex.lifecycle import attacks
-from privex.report import page, theme
-from privex.report.trainers import LOOKS, drift_text
-from privex.report.words import label, listing, number, percent, span, with_limits
-from privex.study.intruder import Intruder, attack_summary, success_intervals
 from privex.study.trainers import DIABETES_BOUNDS, masked_trainer, plain_trainer, private_trainers
 
 data, bounds = privex.load_dataset("diabetes"), list(DIABETES_BOUNDS.values())
@@ -132,7 +132,7 @@ page.table(
     {percent(max(intruder.prior.values()))} of the time.""",
 )
 leaking = [label(name) for name, found in extra.items() if found.low > 0]
-page.say(f"Models whose interval lies above 0: {listing(leaking)}.")
+page.say(f"The interval lies above 0 for {listing(leaking, 'no model')}.")
 
 # %% [markdown]
 # ## Copying the model
@@ -267,7 +267,7 @@ page.download(summary.reset_index(), "attacks", "These results as CSV")
 # candidate's record, and weak in using only the prediction at that record. The intervals allow for
 # the choice of halves, but all victims share one small table and one set of shadow models, and some
 # of so many intervals will miss by chance. The table is too small to measure much lower
-# false-positive rates. Masking leaves the target as it is here, as elsewhere in the book. The models
+# false-positive rates. Masking leaves the target as it is here, as in the talk. The models
 # are small and untuned, and one that fits its training data more closely would leak more.
 #
 # ## Exercises

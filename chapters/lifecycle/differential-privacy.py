@@ -23,10 +23,11 @@ import numpy as np
 import pandas as pd
 
 import privex
+from privex.book import page
+from privex.book.words import count, listing, number, percent
+from privex.findings import trainers
 from privex.lifecycle import differential
 from privex.lifecycle.distinguish import audited_epsilon
-from privex.report import page, trainers
-from privex.report.words import count, listing, number, percent
 from privex.study.split import training_rows
 from privex.study.trainers import DIABETES_BOUNDS, private_trainers, run_trainers
 
@@ -144,8 +145,8 @@ with page.folded("The declared bounds"):
 page.figure(
     trainers.sweep(results, ["r2", "drift", "mean_rank_correlation"], "ε (safer to the left)"),
     "dp-drift",
-    f"""Private linear models against the ordinary fit. See at which ε each curve reaches the grey
-    band. Lines are medians over {count(repeats, "split")} and bands hold the middle 80%. R² below
+    f"""Private linear models against the ordinary fit. A curve within the grey band is as good as
+    resampling. Lines are medians over {count(repeats, "split")} and bands hold the middle 80%. R² below
     −0.5 is drawn at that level.""",
     alt="Test R squared, drift and rank correlation against epsilon for three private methods.",
 )
@@ -254,8 +255,8 @@ with page.folded("Solution"):
     }
     drifts = trainers.medians(run_trainers(data, larger, min(repeats, 5), seed))["drift"]
     page.say(f"""
-        The central methods depend on $n$ and ε only through $n\\varepsilon$, so read the figure at
-        ε = 100. Noise on entries does not shrink with $n$, and neither does the bias that it causes.
+        The central methods depend on $n$ and ε only through $n\\varepsilon$, so they do as well as
+        they would now at ε = 100. Noise on entries does not shrink with $n$, and neither does the bias that it causes.
         With each record repeated 100 times, and each copy counted as a new patient, the median drift
         is {listing(f"{number(drifts[name, 1])} for {name.lower()}" for name, _ in larger)}. A real
         table of that size would have a lower resampling floor too.

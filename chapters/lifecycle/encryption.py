@@ -27,6 +27,8 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 import privex
+from privex.book import page, theme
+from privex.book.words import count, label, number, percent
 from privex.lifecycle.encryption import (
     caesar,
     decrypt_table,
@@ -34,8 +36,6 @@ from privex.lifecycle.encryption import (
     letter_counts,
     likeliest_keys,
 )
-from privex.report import page, theme
-from privex.report.words import count, label, number, percent
 from privex.study.data import open_dataset
 from privex.tables.catalogue import SOURCES
 from privex.tables.encryption import new_keys

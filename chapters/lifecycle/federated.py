@@ -25,18 +25,21 @@ repeats: int = 20  # Random splits
 seed: int = 0  # Fixes the splits and who answers
 
 # %% tags=["remove-cell"]
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 
+from privex.book import page, theme
+from privex.book.words import count, label, listing, number, percent, with_limits
 from privex.checks import whole_number
 from privex.explain.forms import closed_form
+from privex.findings import trainers
+from privex.findings.trainers import LEAST, drift_text, floor_ratios
 from privex.lifecycle import federated
 from privex.lifecycle.estimates import positive
 from privex.lifecycle.federated import Federation, pool, summarise
 from privex.lifecycle.flower import train_on_flower
-from privex.report import page, theme, trainers
-from privex.report.words import count, label, listing, number, percent
 from privex.study.data import open_dataset
 from privex.study.models import new_model
 from privex.study.split import split_dataset
@@ -137,8 +140,8 @@ learning = run_trainers(data, {key: f for k in stops for key, f in ways(k).items
 page.figure(
     trainers.sweep(learning, ["r2", "drift"], "Rounds of training"),
     "federated-rounds",
-    """Accuracy, and the {term}`drift` of the explanations from those of the pooled fit. Compare the
-    rounds at which the two level off. Lines are medians over splits and bands hold the middle 80%.
+    """Accuracy, and the {term}`drift` of the explanations from those of the pooled fit. Compare how
+    many rounds each needs. Lines are medians over splits and bands hold the middle 80%.
     The peers' model is the last site's. Drift below 0.001 is drawn at that level.""",
     alt="Test R squared and drift against rounds, for a star and for peers with and without the correction.",
 )
@@ -166,6 +169,21 @@ page.say(f"""
 # the site's share of the records *divided by its chance of answering*, and the expected step is the
 # pooled one.
 
+
+# %%
+def scorecard(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for the floor and for each method, which must have one k, ready for a page."""
+    middle, ratios = trainers.medians(results).droplevel("k"), floor_ratios(results).droplevel("k")
+    moved = middle.loc[ratios.index, "drift"] >= LEAST["drift"]
+    table = {
+        label("r2"): middle["r2"],
+        label("drift"): middle["drift"].map(drift_text),
+        "Drift ÷ floor": pd.Series({m: with_limits(r) for m, r in ratios[moved].iterrows()}),
+        label("mean_rank_correlation"): middle["mean_rank_correlation"],
+    }
+    return pd.DataFrame(table, middle.index).rename(index=label)
+
+
 # %%
 schemes = {
     "All answer, votes by size": ("size", None),
@@ -179,21 +197,25 @@ weighted = {
 }
 weighting = run_trainers(data, weighted, repeats, seed)
 page.table(
-    trainers.scorecard(weighting).rename_axis("Training"),
+    scorecard(weighting).rename_axis("Training"),
     "federated-weighting",
     """Medians over splits, against the pooled fit. The ratio to the floor is a geometric mean over
     splits, with its 95% interval.""",
 )
 
 # %%
-_, equal, missed, corrected = trainers.medians(weighting).loc[list(schemes), "drift"]
+right, equal, missed, corrected = trainers.medians(weighting).loc[list(schemes), "drift"]
+lesson = "Bad weights aim at the wrong population, and neither more rounds nor more records would cure that."
+if not (equal > 2 * right and missed > corrected):
+    lesson = """In this run the right weights do not clearly win. Their gain shows only if the sites differ in size,
+    in their patients and in how often they answer, and if training has had enough rounds to settle."""
 page.say(f"""
     The sites answer with chances of {listing(map(percent, response))}. Ignoring that gives a drift
     of {trainers.drift_text(missed)}, and dividing by the chances gives
-    {trainers.drift_text(corrected)}. Equal votes give {trainers.drift_text(equal)} even when all
-    answer. Where sites differ, bad weights aim at the wrong population, and neither more rounds nor
-    more records would cure that.
+    {trainers.drift_text(corrected)}. When all answer, equal votes give {trainers.drift_text(equal)}
+    and votes by size {trainers.drift_text(right)}. {lesson}
 """)
+page.download(pd.concat([learning, weighting]), "federated", "These results as CSV")
 
 # %% [markdown]
 # ## Validation: share scores

@@ -17,12 +17,19 @@
 # in its life. This part follows the workshop of {cite:t}`varty2024` through four stages, and asks
 # of each technique whom it protects against and what it does to a model's explanations.
 #
+# The workshop gives five reasons to care. Training data is often sensitive, and laws such as the GDPR
+# demand its protection. A model can leak what it was trained on. People share more with those whom they
+# trust. And keeping sensitive attributes out of reach can guard against discrimination.
+#
 # | Stage | The worry | Techniques |
 # |:--|:--|:--|
 # | Collecting | People will not come forward, or will not answer truthfully | This chapter, and {ref}`randomised response <randomised-response>` |
 # | Storing | A file reaches the wrong hands | {ref}`Encryption <encryption>` and {ref}`k-anonymity <anonymity>` |
 # | Analysing | The analyst sees more than the task needs | {ref}`Federated learning <federated>`, {ref}`homomorphic encryption <homomorphic>` and {ref}`differential privacy <differential-privacy>` |
 # | Deploying | The model gives away its training data | {ref}`Attacks <attacks>`, and how far the defences blunt them |
+#
+# Real projects are messier than these four stages. For further reading, the workshop points to
+# {cite:t}`gelman2013` on what that mess does to an analysis, and to the survey of attacks by {cite:t}`rigaki2020`.
 # :::
 
 # %% tags=["parameters"]
@@ -46,14 +53,14 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.linear_model import LinearRegression
 
 import privex
+from privex.book import page, theme
+from privex.book.words import count, label, number, percent, with_limits
 from privex.lifecycle.hidden_populations import (
     contact_network,
     independent_share,
     recruit,
     weighted_share,
 )
-from privex.report import page, theme
-from privex.report.words import count, label, number, percent, with_limits
 
 rng = np.random.default_rng(seed)
 
@@ -117,10 +124,11 @@ network = contact_network(people, prevalence, activity, homophily, seed=rng)
 trait = np.array([has for _, has in network.nodes(data="trait")])
 degree = np.array([ties for _, ties in network.degree])
 truth = trait.mean()
+last_design = f"Coupons, {percent(trait_refusal)} with the trait decline"
 designs = {
     "Snowball": {"coupons": None, "refusal": refusal},
     "Coupons": {"coupons": coupons, "refusal": refusal},
-    "Coupons, refusal by trait": {"coupons": coupons, "refusal": (refusal, trait_refusal)},
+    last_design: {"coupons": coupons, "refusal": (refusal, trait_refusal)},
 }
 surveys = {
     design: [recruit(network, size, seed=rng, **options) for _ in range(repeats)]
@@ -175,6 +183,7 @@ page.figure(
     alt="Box plots of unweighted and weighted estimates under three designs, beside the truth.",
 )
 headings = {"value": "Mean estimate", "width": "Interval width", "covered": "Coverage"}
+page.download(estimates, "hidden-populations", "Every survey's estimates as CSV")
 page.table(
     means[list(headings)].map(percent).rename(columns=headings),
     "hidden-coverage",
@@ -183,10 +192,10 @@ page.table(
 )
 
 # %%
-even, uneven = means.loc["Coupons"], means.loc["Coupons, refusal by trait"]
+even, uneven = means.loc["Coupons"], means.loc[last_design]
 waves = {name: np.median([s["wave"].max() for s in samples]) for name, samples in surveys.items()}
 errors = uneven["value"] - truth
-lucky = trait_refusal != refusal and abs(errors[NAIVE]) < abs(errors[TREE])
+lucky = trait_refusal != refusal and activity != 1 and abs(errors[NAIVE]) < abs(errors[TREE])
 luck = "The unweighted one comes closer, but only because two biases pull against each other."
 
 # %%
@@ -203,7 +212,7 @@ page.say(f"""
     A typical snowball here ends at wave {waves["Snowball"]:g}, and a survey with coupons at wave
     {waves["Coupons"]:g}.
 
-    When refusal depends on the trait, the weighted estimate averages
+    When people with the trait decline {"as often as" if trait_refusal == refusal else "more often than" if trait_refusal > refusal else "less often than"} the rest, the weighted estimate averages
     {percent(uneven.at[TREE, "value"])}. The weights know only about degree.
     {luck if lucky else ""} Here privacy has its price: a design that keeps no record of those who
     decline cannot tell how they differ.

@@ -27,10 +27,10 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import privex
+from privex.book import page, theme
+from privex.book.words import listing, number
 from privex.lifecycle import homomorphic
 from privex.lifecycle.homomorphic import KeyHolder, apply_polynomial, approximate, explain_linear
-from privex.report import page, theme
-from privex.report.words import listing, number
 from privex.study.split import split_dataset
 
 ready = homomorphic.available()
@@ -186,8 +186,7 @@ top = costs.iloc[-1]
 error, close = top["Polynomial's error"], costs.index[costs["Drift"] < 0.05]
 page.say(f"""
     At degree {top.name} the polynomial is off by at most {number(error)} in a probability, and the
-    drift is {number(top["Drift"])}. Degrees that keep the drift under 0.05:
-    {listing(map(str, close))}. Each doubling of the degree takes one more level of depth, and a
+    drift is {number(top["Drift"])}. {f"The drift is under 0.05 at degree {listing(map(str, close))}." if len(close) else "No degree tried keeps it under 0.05."} Each doubling of the degree takes one more level of depth, and a
     deeper key makes every ciphertext larger and every operation slower.
 
     ## Two silent failures

@@ -30,9 +30,10 @@ import numpy as np
 import pandas as pd
 
 import privex
+from privex.book import page, theme
+from privex.book.words import count, label, listing, number, percent, span, with_limits
+from privex.findings import curves
 from privex.lifecycle import randomised_response as rr
-from privex.report import curves, page, theme
-from privex.report.words import count, label, listing, number, percent, span, with_limits
 from privex.study.summary import control_rows, masked_rows
 
 rng = np.random.default_rng(seed)
@@ -69,11 +70,21 @@ page.say(f"""
 # $$\hat\theta = \frac{\bar y - 1 + p}{2p - 1}, \qquad
 # \operatorname{Var}\hat\theta = \frac{\theta(1-\theta)}{n} + \frac{p(1-p)}{n(2p-1)^2}.$$
 #
-# The second term is the price of the coin. With $p = 3/4$, 37 yes answers in 100 give
-# $(0.37 - 0.25)/0.5$:
+# The second term is the price of the coin. Here are the coin and its estimator, on one simulated survey.
 
 # %% tags=["show-input"]
-with_limits(rr.warner(0.75).estimate(yes=37, asked=100), percent)
+secret = rng.random(asked) < prevalence
+heads = rng.random(asked) < p
+answers = np.where(heads, secret, ~secret)
+
+estimate = (answers.mean() - 1 + p) / (2 * p - 1)
+by_package = coin.estimate(yes=answers.sum(), asked=asked)
+
+# %%
+page.say(f"""
+    Of these {asked:,} people {percent(secret.mean())} have the secret, and {percent(answers.mean())} say yes.
+    The estimate is {percent(estimate)}. The package gives {with_limits(by_package, percent)}, with its interval.
+""")
 
 # %% [markdown]
 # What does one answer reveal? It multiplies the odds that the person has the secret by $p/(1-p)$,
@@ -257,6 +268,7 @@ page.say(f"""
     To read these budgets, recall that ε = 10 already lets a record change the odds by a factor of
     {np.exp(10):,.0f}. Larger budgets offer no guarantee worth the name.
 """)
+page.download(results, "randomised-response", "These results as CSV")
 
 # %% [markdown]
 # ## Limitations
@@ -279,7 +291,7 @@ with page.folded("Solution"):
     page.say(rf"""
         By Bayes' rule, $\theta p / (\theta p + (1-\theta)(1-p))$. With $p = {p:g}$, a prior belief
         of {percent(prevalence)} becomes {percent(prevalence * p / coin.yes_rate(prevalence))}.
-        The coin limits how far a belief can move. It does not keep the belief where it was.
+        {"The coin limits how far a belief can move. It does not keep the belief where it was." if 0 < p < 1 else "A coin that always falls one way hides nothing."}
     """)
 
 # %% [markdown]

@@ -21,13 +21,19 @@ repeats: int = 20  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
+
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 import privex
-from privex.report import page, trainers
-from privex.report.words import count, label, number
-from privex.study.techniques import techniques
+from privex.book import page
+from privex.book.theme import GREY, legend, log_scale, panels
+from privex.book.words import count, label, number
+from privex.findings import trainers
+from privex.findings.techniques import techniques
+from privex.findings.trainers import LOOKS, clipped
+from privex.study.summary import bands, control_rows, masked_rows
 from privex.study.trainers import run_trainers
 
 # %%
@@ -76,9 +82,35 @@ page.table(
     the test records. It leaves out all travel over a network, and it varies between runs.""",
 )
 
+
+# %%
+def side_by_side(results: pd.DataFrame) -> Figure:
+    """A line per method, with the median and middle 80% of its R², drift and time."""
+    titles = {"r2": label("r2"), "drift": label("drift"), "time": "Processor time (ms)"}
+    results = results.assign(time=1000 * results["seconds"])
+    figure, (row,) = panels(
+        1, 3, 0.6 + 0.27 * masked_rows(results)["method"].nunique(), sharey=True
+    )
+    for axes, (measure, title) in zip(row, titles.items(), strict=True):
+        shown = clipped(results, measure)
+        rows = bands(masked_rows(shown), measure, ["method"])
+        axes.hlines(rows["method"], rows["low"], rows["high"], color=LOOKS[0]["color"])
+        axes.plot(rows["median"], rows["method"], "o", color=LOOKS[0]["color"])
+        if measure == "time":
+            log_scale(axes, "x")
+        else:
+            low, median, high = control_rows(shown)[measure].quantile([0.1, 0.5, 0.9])
+            axes.axvspan(low, high, color=GREY, alpha=0.15, linewidth=0, label=label("bootstrap"))
+            axes.axvline(median, color=GREY, linestyle="--")
+        axes.set_xlabel(title)
+    row[0].invert_yaxis()
+    legend(figure)
+    return figure
+
+
 # %%
 page.figure(
-    trainers.side_by_side(results),
+    side_by_side(results),
     "techniques-compared",
     """Accuracy, drift and time: the median and the middle 80% of splits. Compare each row with the grey
     band, which shows what resampling the unprotected data does. R² below −0.5 is drawn at that level.""",
@@ -91,7 +123,7 @@ page.say(f"""
     data would give. So they do nothing against {{ref}}`attacks on that model <attacks>`. Only the
     rows with an ε limit what the model can reveal whatever an intruder knows, and only for the
     columns that they cover. At ε = {epsilon:g}, the odds about a person may change by a factor of up to
-    {number(np.exp(min(epsilon, 700)))}{", so the guarantee is weak" if epsilon >= 5 else ""}.
+    {number(np.exp(epsilon)) if epsilon < 700 else f"$e^{{{epsilon:g}}}$"}{", so the guarantee is weak" if epsilon >= 5 else ""}.
 """)
 page.download(results, "techniques-compared", "These results as CSV")
 

@@ -13,9 +13,11 @@ file: str | None = None  # The path of your own table; null takes the SUPPORT pa
 target: str = "slos"  # The column that models will predict
 drop: list[str] | None = None  # Columns to leave out, such as identifiers
 max_risk: float = 0.1  # The most linkage risk to accept
-mask_target: bool = False  # Whether the target is masked too
-repeats: int = 5  # Splits to choose on, and as many to confirm; the command's default is 8
-rows: int = 2000  # The most rows in a split; the command's default is 3000
+max_membership: float = 0.15  # The most membership risk to accept
+known: list[str] | None = None  # The columns that the intruder knows; null means all
+mask_target: bool = False  # Whether to try only releases that mask the target
+repeats: int = 4  # Splits to choose on, and as many to confirm; the command's default is 8
+rows: int = 1500  # The most rows in a split; the command's default is 3000
 seed: int = 0  # Fixes the audit, but not the release
 
 # %% tags=["remove-cell"]
@@ -31,11 +33,14 @@ import pandas as pd
 from typer.testing import CliRunner
 
 import privex
+from privex.book import page
+from privex.book.theme import legend, panels
+from privex.book.words import count, label, listing, percent, plain
 from privex.cli import app
 from privex.masking.registry import METHODS
-from privex.masking.typed import mask_table, tidied
-from privex.report import advice, audit_page, page
-from privex.report.words import count, label, listing, percent, plain
+from privex.masking.release import Recipe
+from privex.measures.attacks import STRONGEST
+from privex.sharing import advice, audit_page
 from privex.tables.files import BOOK
 
 source = Path(file).expanduser() if file else BOOK / "data" / "support2.csv"
@@ -46,30 +51,30 @@ shutil.copy(source, folder.name)
 def prose(text):
     """The audit's text as Markdown, with its options as code so that their hyphens survive."""
     escaped = plain(text)
-    for option in ("--mask-target", "--max-risk"):
+    for option in ("--known", "--max-membership", "--max-risk"):
         escaped = escaped.replace(plain(option), f"`{option}`")
     return escaped
 
 
 # %%
-options = {"max_risk": max_risk, "mask_target": mask_target, "repeats": repeats, "rows": rows}
+limits = {"max_risk": max_risk, "max_membership": max_membership, "known": known}
+options = {"drop": drop, "mask_target": mask_target, "repeats": repeats, "rows": rows}
 with chdir(folder.name):
-    audit = privex.audit(source.name, target, drop=drop, seed=seed, jobs=1, **options)
+    audit = privex.audit(source.name, target, seed=seed, jobs=1, **limits, **options)
 findings, choice = audit.findings, audit.findings.choice
 answer = advice.recommendation(findings, audit.origin)
 
 # %%
-exposed = ""
-if choice and (with_kept := choice.whole.with_kept):
-    exposed = f"The target is released unchanged, and for an intruder who knows it too the risk is {percent(with_kept.risk.estimate)}."
 page.say(f"""
     Suppose that you must share a table, and that whoever receives it will train models and read
-    their explanations. How should you mask it? `privex audit` runs this book's study on the table
-    and recommends a setting, and `privex mask` writes the release. This chapter takes
-    *{plain(source.name)}* through both.
+    their explanations. How should you protect it? `privex audit` runs this book's study on the
+    table and recommends a setting, and `privex mask` writes the release. This chapter takes
+    *{plain(source.name)}* through both. The audit's report opens as follows.
 
-    **{plain(answer.headline)}** {prose(answer.reasons)} {exposed}
+    **{plain(answer.headline)}** {prose(answer.reasons)}
 """)
+for heading, points in answer.lists.items():
+    page.say("\n".join([f"*{heading}*\n", *(f"- {prose(point)}" for point in points)]))
 
 # %% [markdown]
 # ## Masking more than numbers
@@ -88,44 +93,49 @@ six = pd.DataFrame(
         "Dose": [1.5, None, 2.7, None, None, 4.0],
     }
 )
-masked = tidied(mask_table(six, METHODS["mdav"], 3, np.random.default_rng(seed)), six)
+masked = Recipe(METHODS["mdav"], 3, list(six)).apply(six, np.random.default_rng(seed)).table
 both = pd.concat([six, masked.add_prefix("→ ")], axis=1)
 both[["Admitted", "→ Admitted"]] = both.filter(like="Admitted").map(lambda day: f"{day:%d %b}")
 page.table(both, "own-table-six", "Six records and, after the arrows, their release.")
 
 # %% [markdown]
 # Each released row has two twins, gaps included. The price shows in the third patient, who has
-# moved ward: a minority within a group is outvoted.
+# moved ward: a minority within a group is outvoted. The {ref}`synthetic methods <synthetic>` take such
+# tables too, and draw text, dates and gaps afresh.
 #
 # ## The file
 
 # %%
 patients = "Each record is a seriously ill hospital patient in the SUPPORT study {cite:p}`knaus1995`. The column *slos* is the number of days from entering the study to discharge, and *dzgroup* is the diagnosis."
 about = "" if file else patients
-kinds = findings.columns["Read as"].value_counts()
+columns = audit_page.columns_table(findings, audit.table)
+kinds = columns["Read as"].value_counts()
 page.say(f"""
-    {about} The file has {count(findings.rows, "row")}, and its columns were read as
+    {about} The file has {count(len(audit.table), "row")}, and its columns were read as
     {listing(f"{kind} ({amount})" for kind, amount in kinds.items())}. Models predict
-    *{plain(findings.problem.target)}*, which is {"masked too" if mask_target else "released unchanged"}.
-    Check this reading first: a numeric code that is taken for a quantity would be averaged.
+    *{plain(findings.problem.target)}*. Check this reading first: a numeric code that is taken for a
+    quantity would be averaged.
 """)
 with page.folded("How each column was read"):
-    page.table(
-        findings.columns, "own-table-columns", "The columns, as the audit's report lists them."
-    )
+    page.table(columns, "own-table-columns", "The columns, as the audit's report lists them.")
 
 # %% [markdown]
 # ## The audit
 #
-# The audit needs a file, a target and a limit on {term}`linkage risk`, as in
+# The audit needs a file and a target, and takes limits on {term}`linkage risk` and
+# {term}`membership risk`. For the SUPPORT patients:
 #
 # ```bash
-# privex audit support2.csv --target slos --max-risk 0.1
+# privex audit support2.csv --target slos --max-risk 0.1 --max-membership 0.15
 # ```
 #
-# It tries each method at several values of $k$, and measures the {term}`drift` of two models'
-# explanations. The best of many settings is partly the luckiest, so the winner is measured again
-# on splits that had no part in choosing it.
+# It tries each method at several values of $k$, with the target masked and unmasked, and measures
+# the {term}`drift` of two models' explanations. The best of many settings is partly the luckiest, so
+# the winner is measured again on splits that had no part in choosing it.
+#
+# By default the intruder knows every column. If only a few could be known, as age and sex can, name
+# them in `--known`. The audit then also tries masking those alone, which can cost far less, and its
+# report says what an intruder who knew more would find.
 
 # %%
 untried = f"{listing(map(label, findings.untried))} cannot mask text, and were left out."
@@ -134,29 +144,31 @@ page.say(f"""
     {count(findings.rows_per_split, "row")} each, where the command's default is 8 splits of up to
     3,000. {untried if findings.untried else ""}
 """)
+figure, (both,) = panels(1, 2, sharey=True)
+for axes, risk in zip(both, (STRONGEST, "membership_risk"), strict=True):
+    audit_page.draw_settings(axes, findings, risk)
+legend(figure)
 page.figure(
-    audit_page.risk_figure(findings),
+    figure,
     "own-table-risk",
-    audit_page.risk_caption(findings),
-    alt="Drift against linkage risk, with a line for each method and a panel for each model.",
+    """A setting must lie left of the upright line in both panels, and lower is better. Each mark is
+    one value of k. Filled marks led on the first splits and are within every limit, and a ring marks any recommendation. A
+    synthetic table has no row of anyone's to link, so it appears on the right alone.""",
+    alt="Drift against linkage risk and against membership risk, with a line for each method.",
 )
 
 # %%
 if choice:
     before, after = audit_page.importances(findings).values()
-    first, then = (plain(findings.problem.features[part.argmax()]) for part in (before, after))
+    first, then = (
+        plain(findings.problem.data.predictors[part.argmax()]) for part in (before, after)
+    )
     page.say(f"""
         Drift counts every change in every record's explanation. A reader who only wants the leading
         features asks less. Without masking the most important is *{first}*, and after masking it is
         {"still " if first == then else ""}*{then}*. The leader's share of all importance is
         {percent(before.max() / before.sum())} before and {percent(after.max() / after.sum())} after.
     """)
-    page.figure(
-        audit_page.importance_figure(findings),
-        "own-table-importance",
-        "The leading features before and after the recommended masking. A text column is one feature.",
-        alt="Bars of each leading feature's importance, without masking and with it.",
-    )
 page.table(
     audit_page.accuracy_table(findings),
     "own-table-accuracy",
@@ -168,12 +180,17 @@ page.table(
 
 # %%
 if choice:
+    runner = CliRunner(env={"FORCE_COLOR": None})  # Jupyter sets it, which would draw progress bars
     with chdir(folder.name):
-        printed = CliRunner().invoke(app, shlex.split(answer.command)[1:], catch_exceptions=False)
-    lines = f"$ {answer.command}\n{printed.stdout}".splitlines()
+        printed = runner.invoke(app, shlex.split(answer.command)[1:], catch_exceptions=False)
+    said = [line for line in printed.output.splitlines() if not line.startswith("Wrote ")]
+    lines = [f"$ {answer.command}", *said]
     session = "\n".join(fill(line, 78, subsequent_indent="  ") for line in lines)
     fence = "`" * (3 + session.count("`"))
-    page.say("The recommendation comes with a command. Here it is, run as printed.")
+    page.say("""
+        The recommendation comes with a command. We ran it in a temporary folder, which is gone again, so this
+        page has kept no release. Run it beside your file to write one.
+    """)
     page.say(f"{fence}text\n{session}\n{fence}")
     page.say("The report also says what to weigh before sharing the file.")
     cautions = "\n".join(f"- {prose(caution)}" for caution in answer.cautions)
@@ -183,10 +200,20 @@ else:
 folder.cleanup()
 
 # %% [markdown]
+# ## A release that someone else made
+#
+# `privex evaluate` puts the same questions to a file from a vendor or from another tool. It needs
+# the original and, to measure membership, some people who had no part in the release. So set those
+# aside before the release is made.
+#
+# ```bash
+# privex evaluate original.csv synthetic.csv --holdout holdout.csv --target slos
+# ```
+#
 # ## Limitations
 #
 # The audit asks about one target and two untuned models. Another analysis of the same release may
-# fare better or worse, and rare categories may vanish. The risk limit is an average
-# over people, under one attack, and each row is taken to be a different person. Nothing here shows
-# that a release is anonymous in law. The manuals of the {doc}`audit </docs/audit>` and of
-# {doc}`releases </docs/releases>` give every option, and list what is not protected.
+# fare better or worse, and rare categories may vanish. The limits are on averages
+# over people, under particular attacks. If a person has several rows, say so with `--person`. Nothing here shows
+# that a release is anonymous in law. The manuals of the {doc}`audit </docs/audit>`, of
+# {doc}`releases </docs/releases>` and of {doc}`evaluation </docs/evaluate>` give every option, and list what is not protected.

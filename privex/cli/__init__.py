@@ -1,14 +1,16 @@
 """The ``privex`` program. A command imports its libraries only when it runs, so help is quick."""
 
+import io
 import signal
 import sys
+from typing import Any
 
 import click
 import typer
 from typer.core import TyperCommand
 
 from privex import __version__
-from privex.cli import book, release, study
+from privex.cli import book, judge, release, study
 from privex.errors import PrivexError
 
 
@@ -19,6 +21,15 @@ class _Command(TyperCommand):
     def get_help(self, ctx: click.Context) -> str:
         return super().get_help(ctx).replace("\\[", "[")
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # A second Ctrl-C must not break into the clearing up.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            typer.echo("Interrupted.", err=True)
+            raise typer.Exit(128 + signal.SIGINT) from None
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (book.build, book.chapter, study.study, release.audit, release.mask):
+for command in (book.build, book.chapter, study.study, judge.audit, release.mask, judge.evaluate):
     app.command(cls=_Command)(command)
 
 
@@ -42,8 +53,14 @@ def main() -> None:
     """Run the program. Bad input prints its message alone and exits with 2."""
     # Exiting, where the default is to die at once, lets a half-written file be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a column's letters.
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="privex")
     except PrivexError as error:
         typer.echo(str(error), err=True)
+        sys.exit(2)
+    except MemoryError:
+        typer.echo("This computer ran out of memory. Use fewer rows, columns or --jobs.", err=True)
         sys.exit(2)

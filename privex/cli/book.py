@@ -16,19 +16,20 @@ def build(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Chapters at once. Default: one per core.")
     ] = None,
-    pdf: Annotated[bool, typer.Option("--pdf", help="Also print it, with Chromium.")] = False,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also print it, and the paper.")] = False,
 ) -> None:
     """Build the book, redoing only what has changed."""
-    from privex.report.build import build_book
-    from privex.report.chapters import contents
-    from privex.report.pdf import find_browser, make_pdf
+    from privex.book.build import build_book
+    from privex.book.chapters import contents
+    from privex.book.pdf import find_browser, make_paper, make_pdf
 
     browser = find_browser() if pdf else None
     built = build_book(output, print_now, quick, jobs)
     typer.echo(f"The book is at {built.index}")
     if browser:
-        make_pdf(built.index.parent, contents(), output / "privex.pdf", browser)
-        typer.echo(f"The PDF is at {output.absolute() / 'privex.pdf'}")
+        for make, name in ((make_pdf, "privex.pdf"), (make_paper, "paper.pdf")):
+            make(built.index.parent, contents(), output / name, browser)
+            typer.echo(f"Printed {output.absolute() / name}")
     for reason in dict.fromkeys(built.left_out.values()):
         names = [name for name, why in built.left_out.items() if why == reason]
         typer.echo(f"Left out: {', '.join(names)}. {reason}")
@@ -57,7 +58,7 @@ def chapter(
     if name is None:
         _list_chapters()
         return
-    from privex.report.build import build_chapter
+    from privex.book.build import build_chapter
 
     page, notebook = build_chapter(name, [(pair[0], pair[1]) for pair in parameters or ()], output)
     typer.echo(f"Page:     {page}\nNotebook: {notebook}")
@@ -69,7 +70,7 @@ def print_now(line: str) -> None:
 
 
 def _list_chapters() -> None:
-    from privex.report.chapters import find_chapters
+    from privex.book.chapters import find_chapters
 
     chapters = find_chapters().values()
     for source in dict.fromkeys(found.source for found in chapters):

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -28,7 +29,17 @@ def items(values: list[str] | None) -> list[str] | None:
 
 
 Jobs = Annotated[int | None, typer.Option(help="Processes. Default: one per core.")]
-MaskTarget = Annotated[bool, typer.Option("--mask-target", help="Mask the target too.")]
+Keep = Annotated[list[str] | None, list_option("Columns to release as they are.")]
+Drop = Annotated[list[str] | None, list_option("Columns to leave out.")]
+Person = Annotated[
+    str | None, typer.Option(help="The column that says whose a row is, if people have several.")
+]
+SchemaFile = Annotated[
+    Path | None, typer.Option(help="Each column's bounds or categories, for the private methods.")
+]
+Raw = Annotated[
+    bool, typer.Option("--raw", help="Do not round masked numbers or keep them in range.")
+]
 
 _READING = {
     "sheet": Annotated[str | None, typer.Option(help="The sheet to read: its name or place.")],

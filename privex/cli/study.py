@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from privex.cli.options import Jobs, MaskTarget, items, list_option, reads_a_table
+from privex.cli.options import Jobs, items, list_option, reads_a_table
 from privex.errors import PrivexError
 
 
@@ -24,7 +24,9 @@ def study(
         list[str] | None, list_option("Models, as in linear,svr. Default: the talk's.")
     ] = None,
     protocol: Annotated[str, typer.Option(help="controlled or talk.")] = "controlled",
-    mask_target: MaskTarget = False,
+    mask_target: Annotated[
+        bool, typer.Option("--mask-target", help="Mask the target too.")
+    ] = False,
     repeats: Annotated[int, typer.Option(help="Random splits.")] = 20,
     seed: Annotated[int, typer.Option(help="Fixes the splits and the noise.")] = 0,
     jobs: Jobs = None,
@@ -40,13 +42,15 @@ def study(
     from privex.study.data import open_dataset
     from privex.study.run import run_study
     from privex.tables.files import check_writable, write_file
+    from privex.tables.formulas import as_csv
 
     if output.suffix.lower() != ".csv":
         raise PrivexError(f"The results are written as CSV, so end {output.name} in .csv.")
     check_writable(output, [Path(dataset)])
     unfinished = output.with_name(f".{output.name}.unfinished")
+    data = open_dataset(dataset, target, **reading)
     results = run_study(
-        open_dataset(dataset, target, **reading),
+        data,
         items(methods),
         items(models),
         protocol,
@@ -57,6 +61,8 @@ def study(
         cache=unfinished,
         scheduler=scheduler,
     )
-    write_file(output, results.to_csv(index=False, lineterminator="\n"))
+    write_file(output, as_csv(results))
     shutil.rmtree(unfinished, ignore_errors=True)
-    typer.echo(f"Wrote {len(results):,} rows to {output}")
+    notes = results.loc[results["status"] == "ok"].drop_duplicates("method")
+    lines = [f"{method}: {note}" for method, note in notes[["method", "note"]].to_numpy() if note]
+    typer.echo("\n".join([data.description, *lines, f"Wrote {len(results):,} rows to {output}"]))

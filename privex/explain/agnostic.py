@@ -6,11 +6,10 @@ from math import comb
 import numpy as np
 
 from privex.errors import PrivexError
-from privex.explain.game import Games
+from privex.explain.game import ROWS_PER_CALL, Games
 
 #: Up to this many players, every coalition is evaluated.
 MOST_ENUMERATED = 15
-_ROWS_PER_CALL = 2**16
 
 
 def all_coalitions(players: int) -> np.ndarray:
@@ -32,7 +31,7 @@ def check_enumerable(players: int) -> None:
 def played(games: Games) -> Iterator[np.ndarray]:
     """μ of every coalition, for a few records at a time: records × coalitions."""
     coalitions = all_coalitions(len(games.players))
-    step = max(1, _ROWS_PER_CALL // len(coalitions))
+    step = max(1, ROWS_PER_CALL // len(coalitions))
     for start in range(0, len(games.records), step):
         outputs = games.outputs(games.records[start : start + step], coalitions)
         yield outputs - outputs[:, :1]

@@ -8,16 +8,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, SGDRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR
 
+from privex.explain.game import Games
 from privex.explain.standardised import Standardised
 
 Numbers = np.ndarray | float
+
+#: Sparse centres, as one-hot steps give, are made dense up to this size.
+_MOST_CELLS = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +56,16 @@ class Radial:
         """Rows in the coordinates of the centres."""
         return (rows - self.origin) * self.stretch
 
-    def factors(self, row: np.ndarray, player_of: np.ndarray) -> np.ndarray:
+    def factors(self, row: np.ndarray, games: Games) -> np.ndarray:
         """Each player's factor of the kernel between a row and each centre: players × centres."""
-        membership = player_of == np.arange(player_of.max() + 1)[:, None]
+        membership = games.player_of == np.arange(len(games.players))[:, None]
         return np.exp(-(membership @ ((self.place(row) - self.centres) ** 2).T))
 
 
 def closed_form(model: Any) -> Linear | Radial | None:
     """The fitted model's form, in the units of its raw input and output, if it has one."""
     kind = type(model)
-    if "predict" in getattr(model, "__dict__", ()):
+    if is_patched(model):
         return None
     if kind is Standardised:
         if (form := closed_form(model.regressor_)) is None:
@@ -68,26 +73,33 @@ def closed_form(model: Any) -> Linear | Radial | None:
         form = _unscaled_output(form, model.target_mean_, 1 / model.target_scale_)
         return _after_scaling(form, model.mean_, 1 / model.scale_)
     if kind is TransformedTargetRegressor:
-        form, scaling = closed_form(model.regressor_), _scaling(model.transformer_)
+        form, scaling = closed_form(model.regressor_), scaling_of(model.transformer_)
         if form is None or scaling is None:
             return None
         return _unscaled_output(form, *scaling)
     if kind is Pipeline:
         form = closed_form(model.steps[-1][1])
         for _, step in reversed(model.steps[:-1]):
-            if form is None or (scaling := _scaling(step)) is None:
+            if form is None or (scaling := scaling_of(step)) is None:
                 return None
             form = _after_scaling(form, *scaling)
         return form
     if kind in (LinearRegression, SGDRegressor, Ridge, Lasso, ElasticNet):
         weights = _vector(model.coef_, model.n_features_in_)
         return None if weights is None else Linear(weights, _scalar(model.intercept_))
-    if kind is SVR:
+    decides = kind is SVC and len(model.classes_) == 2 and not hasattr(model, "predict_proba")
+    if kind is SVR or decides:
         return _kernel_form(model, model.support_vectors_, model._gamma, _scalar(model.intercept_))
     if kind is KernelRidge:
         gamma = 1 / model.n_features_in_ if model.gamma is None else model.gamma
         return _kernel_form(model, model.X_fit_, gamma, 0.0)
     return None
+
+
+def is_patched(model: Any) -> bool:
+    """Whether a method has been replaced on this one object, so that its type is no guide."""
+    methods = {"predict", "predict_proba", "decision_function", "transform"}
+    return not methods.isdisjoint(getattr(model, "__dict__", ()))
 
 
 def _vector(values: Any, length: int) -> np.ndarray | None:
@@ -102,7 +114,10 @@ def _scalar(value: Any) -> float:
 
 
 def _kernel_form(model: Any, vectors: Any, gamma: float, constant: float) -> Linear | Radial | None:
-    weights = _vector(model.dual_coef_, vectors.shape[0])
+    duals = model.dual_coef_
+    if issparse(vectors) and np.prod(vectors.shape) <= _MOST_CELLS:
+        vectors, duals = vectors.toarray(), duals.toarray() if issparse(duals) else duals
+    weights = _vector(duals, vectors.shape[0])
     if weights is None or not isinstance(vectors, np.ndarray):
         return None
     if model.kernel == "linear":
@@ -114,7 +129,7 @@ def _kernel_form(model: Any, vectors: Any, gamma: float, constant: float) -> Lin
     return None
 
 
-def _scaling(step: Any) -> tuple[Numbers, Numbers] | None:
+def scaling_of(step: Any) -> tuple[Numbers, Numbers] | None:
     """(origin, stretch) if the step maps x to (x - origin) · stretch, column by column."""
     kind = type(step)
     if step is None or (kind is str and step == "passthrough"):

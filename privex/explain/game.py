@@ -1,10 +1,12 @@
 """The game that a model M and a record define.
 
 μ(S) = M(the record on S, the baseline elsewhere) - M(the baseline).
+
+With a table of baselines, μ is the mean of the games of its rows.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +14,24 @@ import pandas as pd
 
 from privex.checks import as_frame, numbers
 from privex.errors import PrivexError, unknown
+from privex.explain.cells import baseline_table, coded
+from privex.explain.outputs import as_fitted, fitted_columns, is_raw, library, model_output
 
 Groups = Mapping[str, Iterable[Hashable]]
 #: A model as a function from rows to one number a row.
 Output = Callable[[np.ndarray], np.ndarray]
+
+ROWS_PER_CALL = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Games:
     """One game per record, all with the same model, baseline and players.
 
-    ``player_of`` gives each column's player, as a position in ``players``. ``columns`` holds
-    the names to hand to the model, or None if it takes plain arrays.
+    ``baseline`` is one row or a table. ``player_of`` gives each column's player, as a position
+    in ``players``. ``columns`` holds the names to hand to the model, or None if it takes plain
+    arrays. If the rows are codes, ``decode`` makes the model's table from them, and must do so
+    column by column. ``raw`` is as in `model_output`.
     """
 
     model: Any
@@ -32,17 +40,39 @@ class Games:
     players: list[str]
     player_of: np.ndarray
     columns: list[Hashable] | None = None
+    decode: Callable[[np.ndarray], Any] | None = None
+    raw: bool = False
+
+    @property
+    def baselines(self) -> np.ndarray:
+        """The baseline as a table, even if it is one row."""
+        return np.atleast_2d(self.baseline)
+
+    def mean_over_baselines(self, find: Callable[["Games"], np.ndarray]) -> np.ndarray:
+        """The mean of what ``find`` gives for the games of each row of the baseline."""
+        rows = self.baselines
+        return np.divide(sum(find(replace(self, baseline=row)) for row in rows), len(rows))
 
     def output(self, rows: np.ndarray) -> np.ndarray:
         """The model's output for each row; see `model_output`."""
-        table = rows if self.columns is None else pd.DataFrame(rows, columns=self.columns)
-        return model_output(self.model, table)
+        return model_output(self.model, self.table(rows), self.raw)
+
+    def table(self, rows: np.ndarray) -> Any:
+        """The rows in the form that the model takes."""
+        if self.decode is not None:
+            return self.decode(rows)
+        return rows if self.columns is None else pd.DataFrame(rows, columns=self.columns)
 
     def outputs(self, records: np.ndarray, coalitions: np.ndarray) -> np.ndarray:
         """The output for each record and coalition. A coalition is a row of flags, one a player."""
-        rows = np.where(coalitions[:, self.player_of], records[:, None, :], self.baseline)
-        flat = self.output(rows.reshape(-1, rows.shape[-1]))
-        return flat.reshape(len(records), len(coalitions), *flat.shape[1:])
+        shape, known = (len(records), len(coalitions)), coalitions[:, self.player_of]
+        baselines, step = self.baselines, max(1, ROWS_PER_CALL // (shape[0] * shape[1]))
+        total = 0.0
+        for start in range(0, len(baselines), step):
+            rows = np.where(known, records[:, None], baselines[start : start + step, None, None])
+            flat = self.output(rows.reshape(-1, rows.shape[-1]))
+            total += flat.reshape(len(rows), *shape, *flat.shape[1:]).sum(axis=0)
+        return np.divide(total, len(baselines))
 
     def value(self, coalition: Iterable[Hashable] | str) -> np.ndarray:
         """μ of the coalition of the named players, for each record."""
@@ -55,25 +85,69 @@ class Games:
         return outputs[:, 1] - outputs[:, 0]
 
 
-def model_output(model: Any, table: Any) -> np.ndarray:
-    """What is explained: a prediction, a function's value, or a classifier's probability.
-
-    With two classes that is the second one's probability, and with more, a column for each.
-    """
-    if hasattr(model, "predict_proba"):
-        output = np.asarray(model.predict_proba(table), dtype=float)
-        output = output[:, 1] if output.shape[1] == 2 else output
-    else:
-        output = np.asarray(getattr(model, "predict", model)(table), dtype=float)
-    if output.shape[:1] != (len(table),) or not np.isfinite(output).all():
-        raise PrivexError("The model must return a finite number for each row that it is given.")
-    return output[:, 0] if output.shape[1:] == (1,) else output
-
-
-def checked_games(model: Any, records: Any, baseline: Any, groups: Groups | None = None) -> Games:
+def checked_games(
+    model: Any,
+    records: Any,
+    baseline: Any,
+    groups: Groups | None = None,
+    output: str = "probability",
+) -> Games:
     """The games for a user's arguments, once they are known to fit together."""
     if not (callable(model) or hasattr(model, "predict")):
         raise PrivexError("The model must be a fitted estimator, or a function of a table.")
+    raw = is_raw(output)
+    frame, named, wants_names = _records(model, records)
+    background = baseline_table(baseline, frame.columns, named)
+    rows, cells = coded(frame, background)
+    games = Games(
+        model,
+        rows[: len(frame)],
+        rows[-1] if len(background) == 1 else rows[len(frame) :],
+        *assign_players(frame.columns.tolist(), groups or {}),
+        frame.columns.tolist() if wants_names else None,
+        raw=raw,
+    )
+    if cells is None and not np.isnan(rows).any():
+        return games
+
+    # Only the model can say whether it takes text, categories or gaps.
+    choices = [games]
+    if cells is not None:
+        cells = cells if wants_names or (named and library(model)) else replace(cells, columns=None)
+        plainer = replace(games, decode=replace(cells, categories={})) if cells.texts else games
+        choices = [replace(games, decode=cells), plainer][: 1 + bool(cells.categories)]
+    refusals = []
+    for choice in choices:
+        try:
+            _asked(choice, rows)
+            return choice
+        except PrivexError as error:
+            refusals.append(error)
+    try:
+        numbers(frame), numbers(background)
+    except PrivexError as odd:
+        message = f"{refusals[0]}\nIf it takes only numbers without gaps, this is why. {odd}"
+        raise PrivexError(message) from refusals[0]
+    raise refusals[0]
+
+
+def base_output(games: Games) -> np.ndarray:
+    """The mean output at the baseline. It doubles as a check that the model accepts these rows."""
+    return _asked(games, games.baselines).mean(axis=0)
+
+
+def _asked(games: Games, rows: np.ndarray) -> np.ndarray:
+    try:
+        return games.output(rows)
+    except PrivexError:
+        raise
+    except Exception as error:  # LightGBM's errors share no narrower class with the others.
+        reason = str(error).partition("\nStack trace:")[0]
+        raise PrivexError(f"The model cannot predict from these records: {reason}") from error
+
+
+def _records(model: Any, records: Any) -> tuple[pd.DataFrame, bool, bool]:
+    """The records as a table, whether its columns have names, and whether the model takes them."""
     if isinstance(records, pd.Series):
         records = records.to_frame().T
     named = isinstance(records, pd.DataFrame)
@@ -81,39 +155,22 @@ def checked_games(model: Any, records: Any, baseline: Any, groups: Groups | None
         records = [records]
     frame = as_frame(records, "The table of records")
 
-    fitted_names = getattr(model, "feature_names_in_", None)
-    width = getattr(model, "n_features_in_", frame.shape[1])
-    if width != frame.shape[1]:
+    width, fitted_names = fitted_columns(model)
+    if width not in (None, frame.shape[1]):
         raise PrivexError(
             f"The model takes {width} features and the records have {frame.shape[1]}. "
             "Pass the columns that it was fitted on."
         )
-    if fitted_names is not None:
-        if named and frame.columns.tolist() != list(fitted_names):
-            raise PrivexError(
-                f"The records have the columns {frame.columns.tolist()}, but the model was fitted "
-                f"on {list(fitted_names)}. Pass those, in that order."
-            )
-        frame, named = frame.set_axis(fitted_names, axis=1), True
-
-    wants_names = fitted_names is not None or (named and not hasattr(model, "n_features_in_"))
-    players, player_of = assign_players(frame.columns.tolist(), groups or {})
-    return Games(
-        model,
-        numbers(frame),
-        _baseline(baseline, frame.columns, named),
-        players,
-        player_of,
-        frame.columns.tolist() if wants_names else None,
-    )
-
-
-def base_output(games: Games) -> np.ndarray:
-    """The output at the baseline. It doubles as a check that the model accepts these records."""
-    try:
-        return games.output(games.baseline[None])[0]
-    except (ValueError, TypeError, IndexError, KeyError, AttributeError) as error:
-        raise PrivexError(f"The model cannot predict from these records: {error}") from error
+    if fitted_names is None:
+        return frame, named, named and width is None
+    if not named:
+        return frame.set_axis(fitted_names, axis=1), True, True
+    if as_fitted(model, frame.columns.tolist()) != as_fitted(model, fitted_names):
+        raise PrivexError(
+            f"The records have the columns {frame.columns.tolist()}, but the model was fitted "
+            f"on {fitted_names}. Pass those, in that order."
+        )
+    return frame, True, True
 
 
 def assign_players(columns: list[Hashable], groups: Groups) -> tuple[list[str], np.ndarray]:
@@ -140,21 +197,3 @@ def assign_players(columns: list[Hashable], groups: Groups) -> tuple[list[str], 
     names = [owner.get(column, column) for column in columns]
     position = {name: index for index, name in enumerate(dict.fromkeys(names))}
     return [str(name) for name in position], np.array([position[name] for name in names])
-
-
-def _baseline(baseline: Any, columns: pd.Index, named: bool) -> np.ndarray:
-    if isinstance(baseline, pd.DataFrame) and len(baseline) == 1:
-        baseline = baseline.iloc[0]
-    if np.shape(baseline) not in ((len(columns),), (1, len(columns))):
-        raise PrivexError(
-            f"The baseline must be one row of {len(columns)} values, such as the training "
-            f"means, but its shape is {np.shape(baseline)}."
-        )
-    if isinstance(baseline, pd.Series) and named and not isinstance(baseline.index, pd.RangeIndex):
-        if missing := [name for name in columns if name not in baseline.index]:
-            raise PrivexError(f"The baseline has no value for {missing}. Give it one per column.")
-        baseline = baseline[columns]
-    values = np.ravel(baseline)
-    if values.dtype.kind in "iuf" and np.isfinite(values).all():
-        return values.astype(float)
-    return numbers(pd.DataFrame([values], columns=columns, index=["baseline"]))[0]

@@ -11,8 +11,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -84,11 +85,35 @@ def at_most(typing: Any, value: Any, limit: Any) -> Any:
         lanes, limits = arguments[0], _spread(builder, arguments[1])
         return builder.select(builder.fcmp_ordered("<", lanes, limits), lanes, limits)
 
-    return _LANES(_LANES, types.float64), build
+    return _LANES(_LANES, limit if limit == _LANES else types.float64), build
 
 
 @_compiled
-def low_bits_as_exponent(typing: Any, value: Any) -> Any:
+def magnitude(typing: Any, value: Any) -> Any:
+    """Each lane's absolute value."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], _INTEGERS)
+        return builder.bitcast(builder.and_(bits, _INTEGERS([2**63 - 1] * WIDTH)), _FLOATS)
+
+    return _LANES(_LANES), build
+
+
+@_compiled
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = [builder.extract_element(arguments[0], cgutils.int32_t(i)) for i in range(WIDTH)]
+        while half := len(parts) // 2:
+            parts = list(map(builder.fadd, parts[:half], parts[half:]))
+        return parts[0]
+
+    return types.float64(_LANES), build
+
+
+@_compiled
+def _low_bits_as_exponent(typing: Any, value: Any) -> Any:
     """The floats whose exponent fields are the lowest 11 bits of these lanes."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -116,3 +141,26 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@njit
+def exp_minus(x: Any) -> Any:
+    """exp(-x) in each lane, for x ≥ -700, as 2ⁿ exp(r) with |r| ≤ ln(2)/2."""
+    x = at_most(x, 700.0)
+    # Adding 2⁵² rounds to a whole number, which then stands in the lowest bits.
+    biased = (2.0**52 + 1023) - x * 1.4426950408889634
+    n = biased - (2.0**52 + 1023)
+    r = (n * -0.6931471803691238 - x) - n * 1.9082149292705877e-10  # ln(2), in two parts
+    series = splat(1 / 479001600)
+    for factorial in (39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2, 1, 1):
+        series = series * r + 1 / factorial
+    return series * _low_bits_as_exponent(biased)
+
+
+@njit
+def aligned(rows: int) -> np.ndarray:
+    """Rows of zeros that start on a cache line, where `load` and `store` are fastest."""
+    memory = np.zeros((rows + 1) * WIDTH)
+    skip = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[skip : skip + rows * WIDTH].reshape(rows, WIDTH)

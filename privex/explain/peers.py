@@ -16,7 +16,7 @@ def ice_grid(examples: np.ndarray) -> np.ndarray:
     return np.quantile(examples, ICE_QUANTILES, axis=0, method="nearest").T
 
 
-def ice_curves(model: Any, records: np.ndarray, grid: np.ndarray) -> np.ndarray:
+def ice_curves(model: Any, records: Any, grid: np.ndarray) -> np.ndarray:
     """The output as one feature moves along its grid and the others stay as they are.
 
     The result is records × features × points, then the classes if there are more than two.

@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from privex.explain.agnostic import MOST_ENUMERATED, enumerated, sampled
+from privex.explain.cells import Cells
 from privex.explain.forms import Linear, Radial, closed_form
 from privex.explain.game import Games, Groups, base_output, checked_games
-from privex.explain.quadrature import gauss_legendre, owen_integral
+from privex.explain.logistic import classifier_values
+from privex.explain.network import network_values
+from privex.explain.quadrature import owen_integral
+from privex.explain.steps import with_form
 from privex.explain.trees import tree_values
 
 if TYPE_CHECKING:
@@ -16,29 +20,40 @@ if TYPE_CHECKING:
 
 
 def shapley_values(
-    model: Any, records: Any, baseline: Any, *, groups: Groups | None = None
+    model: Any,
+    records: Any,
+    baseline: Any,
+    groups: Groups | None = None,
+    output: str = "probability",
 ) -> "shap.Explanation":
     """Each feature's share of M(record) - M(baseline), for every record.
 
-    ``model`` is a fitted scikit-learn estimator, or a function from a table to one number a row.
-    A feature outside a coalition takes its value from ``baseline``, usually the training means.
+    ``model`` is a fitted scikit-learn, LightGBM or XGBoost model, or a function from a table to
+    one number a row. ``records`` may hold text, categories and gaps if the model takes them.
+    A feature outside a coalition takes its value from ``baseline``. That is one row, such as the
+    training means, or a table, which gives the mean of its rows' values.
     ``groups={"name": [columns]}`` makes one player of columns that are only known together.
 
-    Linear and RBF models are exact at any number of features, also behind scalers and a scaled
-    target. So are trees, forests and boosted regression trees, though their sums are rounded to
-    single precision. Other models are exact up to 15 players, and estimated beyond. The result's
-    ``exact`` attribute is False for an estimate, which also draws a warning. A classifier is
-    explained on its probabilities: the second of two classes, or a last axis for more.
+    A classifier is explained on its probabilities: the second of two classes, or a last axis
+    for more. ``output="raw"`` explains its log-odds instead.
+
+    Linear, two-class logistic, RBF and tree models are exact at any number of features, also
+    behind scalers, imputers and encoders. A boosted classifier is so on its raw output. Its
+    probability, and that of a logistic model of more classes, is exact up to 24 players. Other
+    models are exact up to 15 players. Beyond these limits the values are estimates: the result's
+    ``exact`` attribute is False, and a warning says so.
     """
     import shap
 
-    games = checked_games(model, records, baseline, groups)
+    games = checked_games(model, records, baseline, groups, output)
     base = _base_value(games)
     values, exact = solve(games)
     if not exact:
+        curved = hasattr(model, "predict_proba") and not games.raw
+        hint = ' For boosting or a logistic model, output="raw" is exact.' if curved else ""
         warnings.warn(
             f"These Shapley values are estimates: {len(games.players)} players are too many to "
-            "enumerate, and the model has no closed form.",
+            f"enumerate, and the model has no closed form.{hint}",
             stacklevel=2,
         )
     explanation = shap.Explanation(
@@ -53,15 +68,17 @@ def shapley_values(
 
 def solve(games: Games, seed: int = 0) -> tuple[np.ndarray, bool]:
     """The Shapley values of checked games, and whether they are exact."""
-    form = closed_form(games.model)
+    form, plain = with_form(games)
     if isinstance(form, Linear):
-        values = np.zeros((len(games.players), len(games.records)))
-        np.add.at(values, games.player_of, (form.weights * (games.records - games.baseline)).T)
+        gains = form.weights * (plain.records - plain.baselines.mean(axis=0))
+        values = np.zeros((len(plain.players), len(plain.records)))
+        np.add.at(values, plain.player_of, gains.T)
         return values.T, True
     if isinstance(form, Radial):
-        return owen_integral(form, games, *gauss_legendre(len(games.players))), True
-    if (by_trees := tree_values(games)) is not None:
-        return by_trees, True
+        return owen_integral(form, plain), True
+    for route in (classifier_values, tree_values, network_values):
+        if (found := route(games)) is not None:
+            return found, True
     if len(games.players) <= MOST_ENUMERATED:
         return enumerated(games), True
     return sampled(games, seed), False
@@ -69,14 +86,21 @@ def solve(games: Games, seed: int = 0) -> tuple[np.ndarray, bool]:
 
 def _base_value(games: Games) -> np.ndarray:
     """From the closed form where possible: one prediction can cost as much as all the values."""
+    plain = games.decode is None and hasattr(games.model, "n_features_in_")
     try:
-        form = closed_form(games.model) if hasattr(games.model, "n_features_in_") else None
+        form = closed_form(games.model) if plain else None
     except AttributeError:  # Part of the model is not fitted, as asking it will explain.
         form = None
-    return base_output(games) if form is None else np.asarray(form.at(games.baseline))
+    if form is None:
+        return base_output(games)
+    return np.asarray(np.mean([form.at(row) for row in games.baselines]))
 
 
 def _player_values(games: Games) -> np.ndarray:
     """The values that plots print beside the players. A group of several columns has none."""
+    has_text = isinstance(games.decode, Cells) and games.decode.texts
+    cells = np.asarray(games.table(games.records), dtype=object) if has_text else games.records
+    if len(games.players) == cells.shape[1]:
+        return cells
     _, firsts, sizes = np.unique(games.player_of, return_index=True, return_counts=True)
-    return np.where(sizes == 1, games.records[:, firsts], np.nan)
+    return np.where(sizes == 1, cells[:, firsts], np.nan)

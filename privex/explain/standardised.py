@@ -1,9 +1,10 @@
 """The standardising wrapper of the controlled protocol, which `forms` can see through."""
 
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin
 
 
 class Standardised(RegressorMixin, BaseEstimator):
@@ -23,7 +24,7 @@ class Standardised(RegressorMixin, BaseEstimator):
         self.n_features_in_ = features.shape[1]
         self.mean_, self.scale_ = _mean_and_scale(features)
         self.target_mean_, self.target_scale_ = _mean_and_scale(target)
-        self.regressor_ = clone(self.regressor).fit(
+        self.regressor_ = deepcopy(self.regressor).fit(
             (features - self.mean_) / self.scale_, (target - self.target_mean_) / self.target_scale_
         )
         return self
@@ -32,6 +33,20 @@ class Standardised(RegressorMixin, BaseEstimator):
         """Predictions in the target's own units."""
         scaled = (np.asarray(features, dtype=float) - self.mean_) / self.scale_
         return self.regressor_.predict(scaled) * self.target_scale_ + self.target_mean_
+
+    def output(self, place: int) -> Self:
+        """One output of a least-squares or kernel ridge fit to several, as a model of its own."""
+        one, regressor = copy(self), copy(self.regressor_)
+        one.target_mean_, one.target_scale_ = self.target_mean_[place], self.target_scale_[place]
+        if hasattr(regressor, "dual_coef_"):
+            regressor.dual_coef_ = regressor.dual_coef_[:, place]
+        else:
+            regressor.coef_, regressor.intercept_ = (
+                regressor.coef_[place],
+                regressor.intercept_[place],
+            )
+        one.regressor_ = regressor
+        return one
 
 
 def _mean_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

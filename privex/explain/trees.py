@@ -1,117 +1,165 @@
-"""Shapley values of scikit-learn's tree models, from shap's TreeExplainer.
+"""Exact Shapley values of trees, forests and boosting, from the trees themselves."""
 
-With the baseline as its only background row, TreeExplainer plays our game. It is given copies of
-the trees, because it rounds thresholds to the nearest float32, which sends a record that lies on
-a threshold down the wrong branch.
-"""
-
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from sklearn import ensemble, tree
 
+from privex.explain import walks
+from privex.explain.batches import by_records
+from privex.explain.boosters import reader_for
+from privex.explain.ensembles import TREE_MODELS, Ensemble, read_sklearn
+from privex.explain.forms import is_patched
 from privex.explain.game import Games
+from privex.explain.links import MOST_LISTED, Link
+from privex.explain.outputs import model_output
+from privex.explain.sigmoid import sigmoid_values
+from privex.explain.steps import Core, core_of, innermost
 
-Tree = dict[str, np.ndarray]
-
-_SINGLE = (
-    *(tree.DecisionTreeRegressor, tree.ExtraTreeRegressor),
-    *(tree.DecisionTreeClassifier, tree.ExtraTreeClassifier),
-)
-_FORESTS = (
-    *(ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor),
-    *(ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier),
-)
-#: shap numbers nodes in 16 bits, and counts the subsets of a path's players in 32.
-_MOST_NODES, _MOST_ON_A_PATH = 2**15 - 1, 30
-#: The share of the trees' range of output by which a record's values may fail to add up.
-_TOLERANCE = 1e-6
+_Part = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def tree_values(games: Games) -> np.ndarray | None:
-    """Records × players, then any classes; or None where TreeExplainer would not be right."""
-    parts, weight = _parts(games.model)
-    if not parts or not all(_within_limits(part, games.player_of) for part in parts):
+    """Records × players, then any classes; or None for a model or a size that this cannot do."""
+    model = innermost(games.model)
+    read = read_sklearn if type(model) in TREE_MODELS else reader_for(model)
+    if read is None or is_patched(model) or (core := core_of(games)) is None:
         return None
-    totals = games.value(games.players)
-    trees = [_copy(part, weight) for part in parts]
-    # scikit-learn compares a float32 copy of each value with the threshold.
-    records, baseline = (x.astype(np.float32) for x in (games.records, games.baseline))
-    if len(games.players) == len(baseline):
-        values = _explain(trees, records, baseline)
-    else:
-        flags = np.ones((1, len(games.players)))
-        recast = ([_on_flags(t, row, baseline, games.player_of) for t in trees] for row in records)
-        values = np.concatenate([_explain(forest, flags, 0 * flags[0]) for forest in recast])
-    reach = sum(np.abs(copy["values"]).max() for copy in trees)
-    return values if np.abs(values.sum(axis=1) - totals).max() <= _TOLERANCE * reach else None
-
-
-def _parts(model: Any) -> tuple[list[Any], float]:
-    """Trees whose weighted sum is the output, up to a constant; none if there are no such trees.
-
-    A boosted classifier has none: its trees add up to log-odds, not to a probability.
-    """
-    kind = type(model)
-    if {"predict", "predict_proba"} & set(getattr(model, "__dict__", ())):
-        return [], 0.0
-    if kind in _SINGLE:
-        return [model.tree_], 1.0
-    if kind in _FORESTS:
-        return [part.tree_ for part in model.estimators_], 1 / len(model.estimators_)
-    if kind is ensemble.GradientBoostingRegressor and model.init in (None, "zero"):
-        return [part.tree_ for part in model.estimators_[:, 0]], model.learning_rate
-    return [], 0.0
-
-
-def _within_limits(part: Any, player_of: np.ndarray) -> bool:
-    if part.n_outputs > 1 or part.node_count > _MOST_NODES:
-        return False
-    if part.max_depth <= _MOST_ON_A_PATH:
-        return True
-    met: list[set[int]] = [set()] * part.node_count
-    for node in np.flatnonzero(part.children_left > 0):
-        below = met[node] | {player_of[part.feature[node]]}
-        met[part.children_left[node]] = met[part.children_right[node]] = below
-    return max(map(len, met)) <= _MOST_ON_A_PATH
-
-
-def _copy(part: Any, weight: float) -> Tree:
-    """A tree in shap's format, with each threshold rounded down to a float32."""
-    nearest = part.threshold.astype(np.float32)
-    below = np.where(nearest > part.threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-    # Taking off a constant changes no Shapley value, and saves digits.
-    values = weight * (part.value[:, 0] - part.value[0, 0])
-    return {
-        "children_left": part.children_left,
-        "children_right": part.children_right,
-        "children_default": part.children_left,
-        "features": part.feature,
-        "thresholds": below.astype(float),
-        "values": values[:, 1:] if values.shape[1] == 2 else values,
-        "node_sample_weight": np.ones(part.node_count),
-    }
-
-
-def _on_flags(copy: Tree, record: np.ndarray, baseline: np.ndarray, player_of: np.ndarray) -> Tree:
-    """One record's game as a tree on a 0-or-1 flag per player, which is how a group becomes one."""
-    columns, left, right = copy["features"].clip(0), copy["children_left"], copy["children_right"]
-    present, absent = (row[columns] > copy["thresholds"] for row in (record, baseline))
-    # The baseline's branch is put on the left. The flag leads right only if the record differs.
-    return copy | {
-        "children_left": np.where(absent, right, left),
-        "children_right": np.where(absent, left, right),
-        "features": np.where(left < 0, copy["features"], player_of[columns]),
-        "thresholds": np.where(present == absent, 2.0, 0.5),
-    }
-
-
-def _explain(trees: list[Tree], records: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    import shap
-
-    # shap writes into the weights, so each call gets its own.
-    own = [t | {"node_sample_weight": t["node_sample_weight"].copy()} for t in trees]
-    explainer = shap.TreeExplainer(
-        {"trees": own}, baseline[None].astype(float), feature_perturbation="interventional"
+    if (found := read(model, core.table)) is None:
+        return None
+    link, slope = (Link.IDENTITY, 1.0) if core.raw else (found.link, found.slope)
+    trees = _Trees.of(found, slope, core.player_of, len(games.players))
+    if link is None or (scores := _checked_scores(found, trees, core, link, slope)) is None:
+        return None
+    records, baselines = np.split(trees.rows, [len(games.records)])
+    values = (
+        trees.summed(records, baselines)
+        if link is Link.IDENTITY
+        else trees.bent(records, baselines, link, *scores)
     )
-    return explainer.shap_values(records.astype(float), check_additivity=False)
+    if values is None:
+        return None
+    return core.stretch * (values[..., 0] if values.shape[2] == 1 else values)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trees:
+    """An `Ensemble` as the walks take it. ``depths`` has each tree's most players on a path."""
+
+    nodes: np.ndarray
+    bits: np.ndarray
+    owners: np.ndarray
+    values: np.ndarray
+    roots: np.ndarray
+    feeds: np.ndarray
+    rows: np.ndarray
+    sizes: np.ndarray
+    depths: np.ndarray
+    players: int
+    scores: int
+
+    @classmethod
+    def of(cls, found: Ensemble, slope: float, player_of: np.ndarray, players: int) -> "_Trees":
+        roots, nodes = found.sizes.cumsum() - found.sizes, found.nodes.copy()
+        splits = nodes["left"] >= 0
+        for child in ("left", "right"):
+            nodes[child] += np.repeat(roots, found.sizes) * splits
+        owners = player_of[found.sources][nodes["column"] * splits].astype(np.int64)
+        values, rows = (np.array(x, order="C") for x in (slope * found.values, found.rows))
+        depths = walks.path_players(nodes, owners, roots, players)
+        scores = int(found.feeds.max()) + values.shape[1]
+        shape = found.sizes, depths, players, scores
+        return cls(nodes, found.bits, owners, values, roots, found.feeds, rows, *shape)
+
+    def sums(self, rows: np.ndarray) -> np.ndarray:
+        """What the trees add up to: rows × scores."""
+        trees = self.nodes, self.bits, self.values, self.roots, self.feeds
+        return by_records(
+            lambda some: walks.sums(*trees, rows[some], self.scores),
+            len(rows),
+            30 * len(self.roots),
+        )
+
+    def summed(self, records: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        """The values of the trees' sums: records × players × scores."""
+        # A pair reaches roughly the square root of a tree's leaves, at a higher price for each.
+        whole = (self.depths <= walks.MOST_IN_A_PATTERN) & (
+            self.sizes * (len(records) + 20 * len(baselines))
+            < 4 * np.sqrt(self.sizes) * len(records) * len(baselines)
+        )
+        shares = _shares(int(self.depths.max()))
+
+        def work(some: slice) -> np.ndarray:
+            out = np.zeros((self.scores, self.players, len(records[some])))
+            for walk, chosen in ((walks.by_patterns, whole), (walks.by_pairs, ~whole)):
+                if chosen.any():
+                    walk(*self._part(chosen), records[some], baselines, shares, out)
+            return out.T / len(baselines)
+
+        return by_records(work, len(records), 100 * len(self.roots) * len(baselines))
+
+    def bent(
+        self,
+        records: np.ndarray,
+        baselines: np.ndarray,
+        link: Link,
+        constant: np.ndarray,
+        scores: np.ndarray,
+    ) -> np.ndarray | None:
+        """The values of link(constant + the trees' sums), or None if that is out of reach."""
+        if link is Link.SIGMOID and self.scores == 1 and self.depths.max() <= 1:
+            # No tree joins two players, so this is a logistic model in each player's part.
+            parts = np.split(self.summed(self.rows, baselines[:1])[..., 0], [len(records)])
+            values = sigmoid_values(parts[0], parts[1], scores[len(records) :, 0])
+            return None if values is None else values[..., None]
+
+        def work(some: slice, dry: bool = False) -> np.ndarray:
+            out = np.zeros((self.scores, self.players, len(records[some])))
+            rest = records[some], baselines, constant, int(link), out, dry
+            done = walks.through_link(*self._part(slice(None)), *rest)
+            return np.array([done]) if dry else out.T / len(baselines)
+
+        cost = len(records), 1000 * len(self.roots) * len(baselines)
+        if self.players > MOST_LISTED and not by_records(lambda s: work(s, True), *cost).all():
+            return None
+        return by_records(work, *cost, most=16)
+
+    def _part(self, chosen: np.ndarray | slice) -> _Part:
+        shared = self.nodes, self.bits, self.owners, self.values
+        return *shared, self.roots[chosen], self.feeds[chosen]
+
+
+def _checked_scores(
+    found: Ensemble, trees: _Trees, core: Core, link: Link, slope: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The constant that the trees' sums lack, and every row's scores with it.
+
+    None means that the trees as we read them do not give the model's own outputs. This guards
+    against settings and later versions of a library that change how a model predicts.
+    """
+
+    def ask(raw: bool) -> np.ndarray:
+        return model_output(core.model, core.table, raw).reshape(len(trees.rows), -1)
+
+    sums = trees.sums(trees.rows)
+    theirs = ask(core.raw) if link is Link.IDENTITY else slope * ask(True)
+    if theirs.shape != sums.shape:
+        return None
+    constant = np.median(theirs - sums, axis=0)
+    largest = np.abs(trees.values).max(axis=1) * (trees.nodes["left"] < 0)
+    size = np.maximum.reduceat(largest, trees.roots).sum() + np.abs(constant).max()
+    if np.abs(sums + constant - theirs).max() > found.precision * size:
+        return None
+    if link is not Link.IDENTITY:
+        ours, outputs = link.of(theirs), ask(False)
+        if ours.shape != outputs.shape or not np.allclose(ours, outputs, rtol=1e-5, atol=1e-6):
+            return None
+    return constant, sums + constant
+
+
+@cache
+def _shares(most: int) -> np.ndarray:
+    """(a - 1)! b! / (a + b)! for a and b up to ``most``, and 0 where a is 0."""
+    a, b = np.arange(1, most + 1)[:, None], np.arange(1, most + 1)
+    steps = np.column_stack([1 / a, b / (a + b)])
+    return np.vstack([np.zeros(most + 1), steps.cumprod(axis=1)])

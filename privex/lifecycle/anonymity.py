@@ -11,6 +11,7 @@ import pandas as pd
 from privex.checks import as_frame, column_list, numbers, whole_number
 from privex.errors import PrivexError
 from privex.lifecycle.estimates import positive
+from privex.masking.generalise import band_middles, suppressed
 from privex.measures.anonymity import class_counts, class_labels
 
 KEY_BYTES = 32
@@ -37,9 +38,8 @@ def pseudonymise(values: pd.Series, key: bytes) -> pd.Series:
 def aggregate(values: pd.Series, width: float) -> pd.Series:
     """Each number replaced by the middle of its band. Bands start at the multiples of ``width``."""
     width = positive(width, "The width of a band")
-    # Rounding first keeps 0.3 in the band that starts at 0.3, although 0.3 / 0.1 < 3.
-    bands = np.floor((numbers(values.to_frame(), allow_missing=True)[:, 0] / width).round(9))
-    return pd.Series((bands + 0.5) * width, values.index, name=values.name)
+    middles = band_middles(numbers(values.to_frame(), allow_missing=True)[:, 0], width)
+    return pd.Series(middles, values.index, name=values.name)
 
 
 def redact_ending(values: pd.Series, keep: int) -> pd.Series:
@@ -67,14 +67,9 @@ def anonymise(
     for name, width in (widths or {}).items():
         column_list(release, [name])
         release[name] = aggregate(release[name], width)
-    for name in names:
-        release[name] = release[name].mask(class_sizes(release, names) < k)
-    sizes = class_sizes(release, names)
-    if sizes.min() < k:
-        labels = class_labels(release, names)
-        joining = labels == labels[np.where(sizes < k, np.inf, sizes).argmin()]
-        for name in names:
-            release[name] = release[name].mask(joining)
+    blank, _ = suppressed(np.column_stack([pd.factorize(release[name])[0] for name in names]), k)
+    for name, cells in zip(names, blank.T, strict=True):
+        release[name] = release[name].mask(cells)
     return release
 
 

@@ -17,6 +17,8 @@ from privex.errors import PrivexError
 from privex.lifecycle.estimates import Seed, declared_range, positive, randomness
 from privex.lifecycle.randomised_response import randomise_numbers
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
+from privex.masking import private
+from privex.masking.private import products_sensitivity
 
 #: A (low, high) pair for each column, in the table's order.
 Bounds = Sequence[tuple[float, float]]
@@ -56,24 +58,12 @@ def noisy_mean(
     return float(column.clip(low, high).mean() + randomness(seed).laplace(0, scale))
 
 
-def products_sensitivity(columns: int) -> float:
-    """How far one record moves the sums that `noisy_products` releases, added over all of them.
-
-    Let a and b be two records in [-1, 1] behind a 1, so of length m + 1, and u = a + b,
-    v = a - b. Then aᵢaⱼ - bᵢbⱼ = (uᵢvⱼ + uⱼvᵢ)/2 and |uᵢ| + |vᵢ| ≤ 2. So the whole matrix moves
-    by at most Σ|u|·Σ|v| ≤ (m + 1)², its diagonal by at most m, and a triangle by half their sum.
-    Replacing a record of ones by one of zeros comes within ½ of that.
-    """
-    return ((columns + 1) ** 2 + columns) / 2
-
-
 def noisy_products(scaled: np.ndarray, epsilon: float, seed: Seed = None) -> np.ndarray:
     """ZᵀZ with Laplace noise, where Z is a column of ones and a table clipped to [-1, 1]."""
-    design = with_intercept(scaled.clip(-1, 1))
-    scale = laplace_scale(products_sensitivity(scaled.shape[1]), epsilon)
-    noise = np.triu(randomness(seed).laplace(0, scale, 2 * design.shape[1:]))
-    noise[0, 0] = 0  # This entry is the number of records.
-    return design.T @ design + noise + np.triu(noise, 1).T
+    terms, sensitivity = with_intercept(scaled.clip(-1, 1)), products_sensitivity(scaled.shape[1])
+    return private.noisy_products(
+        terms, sensitivity, positive(epsilon, "epsilon"), randomness(seed)
+    )
 
 
 def fit_from_summaries(table: Any, bounds: Bounds, epsilon: float, seed: Seed = None) -> Any:

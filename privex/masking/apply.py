@@ -1,17 +1,16 @@
-"""Apply a masking method to a table."""
+"""`privex.mask`: a masked copy of a DataFrame, for measuring."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import compress
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, column_list, numbers, spread, whole_number
+from privex.checks import as_frame, as_table, column_list, whole_number
 from privex.errors import PrivexError
-from privex.masking.method import GROUP_SIZE, Context, Method
-from privex.masking.microaggregation import BLOCK_ROWS, is_blocked, mdav_groups
+from privex.masking.microaggregation import blocking_note
 from privex.masking.registry import find_method
+from privex.masking.release import Recipe
 
 
 def mask(
@@ -24,89 +23,48 @@ def mask(
     *,
     target: Hashable | None = None,
 ) -> pd.DataFrame:
-    """A masked copy of ``frame``, with the same index and column order.
+    """A masked copy of ``frame``, with the same index and column order, and nothing rounded.
 
     ``k`` is the least group size for microaggregation and mixing, the noise variance as a multiple
     of the column's variance for noise, and the number of components kept for a transform. Only
-    ``columns`` are masked (all, by default); they must be numeric and complete. With ``scale``
-    every column weighs the same, whatever its units.
+    ``columns`` are masked (all, by default). Microaggregation takes text, dates and gaps, noise
+    takes dates and gaps, and the other methods need complete columns. With ``scale`` every column
+    weighs the same, whatever its units.
 
     ``target`` names the column that models will predict. It is released as it is, unless it is
-    in ``columns``, and the methods that keep covariances keep those with it too.
+    in ``columns``, and the methods that keep covariances keep those with it too. A synthetic
+    method replaces every column, and returns new rows.
 
     ``seed=None`` draws fresh randomness. Whoever knows a seed can subtract the noise, so keep it
-    as secret as the data. Rows stay in order, for measuring: shuffle them before a release.
+    as secret as the data. Rows stay in order, for measuring: to share a table, use `make_release`.
     """
-    chosen = find_method(method)
-    frame = as_frame(frame)
+    chosen, frame = find_method(method), as_frame(frame)
     names = column_list(frame, columns)
-    outcome = None
-    if target is not None:
-        outcome = numbers(frame[column_list(frame, [target])])[:, 0]
-        if columns is None:
-            names.remove(target)
+    invents = chosen.keeps_rows is False
+    if invents and len(names) < frame.shape[1]:
+        raise PrivexError(f"{method} makes rows that are nobody's. Leave out columns=.")
+    if target is not None and column_list(frame, [target]) and columns is None and not invents:
+        names.remove(target)
         if not names:
             raise PrivexError(f"The target {target!r} is the only column. Leave out target=.")
-    values = numbers(frame[names])
-    rng = np.random.default_rng(None if seed is None else whole_number(seed, "The seed", 0))
-    released = mask_values(
-        values,
-        chosen,
-        k,
-        rng,
-        scale=scale,
-        target=outcome,
-        target_is_masked=target in names,
-        names=names,
-    )
-    if note := blocking_note(chosen, len(frame)):
-        warnings.warn(note, stacklevel=2)
+    table = as_table(frame[column_list(frame, names if target is None else [*names, target])])
+    if chosen.takes == "numbers" and len(gaps := np.argwhere(table.isna().to_numpy())):
+        row, column = gaps[0]
+        raise PrivexError(
+            f"Column {table.columns[column]!r} has a missing value in row {table.index[row]}, and "
+            f"{method} needs them all. Replace it, or use make_release, which fills in means."
+        )
+    recipe = Recipe(chosen, k, names, target, raw=True, scale=scale, order="C")
+    made = recipe.apply(table, fresh_generator(seed))
+    for note in filter(None, [*made.notes, chosen.uses_mdav and blocking_note(len(frame))]):
+        warnings.warn(str(note), stacklevel=2)
+    if len(release := made.table) != len(frame) or invents:
+        return release
     masked = frame.copy()
-    masked[names] = released
+    masked[names] = release[names].set_axis(frame.index)
     return masked
 
 
-def blocking_note(method: Method, rows: int) -> str:
-    """What to tell the user if this method's groups are not those of exact MDAV."""
-    in_groups = method.parameter.label == GROUP_SIZE.label
-    if not (in_groups and method.partition in (None, mdav_groups) and is_blocked(rows)):
-        return ""
-    return (
-        f"The table is large, so MDAV worked on blocks of at most {BLOCK_ROWS:,} similar rows. "
-        "Groups are as large as ever, and a little less tight."
-    )
-
-
-def checked_k(method: Method, k: float, rows: int, columns: int) -> float:
-    """``k`` as the method takes it, or an error that says why it is impossible."""
-    if rows < 2:
-        raise PrivexError(f"Too few rows: masking needs at least 2, and there are {rows}.")
-    try:
-        return method.parameter.check(k, rows, columns)
-    except PrivexError as error:
-        raise type(error)(f"{method.name}: {error}") from None
-
-
-def mask_values(
-    values: np.ndarray,
-    method: Method,
-    k: float,
-    rng: np.random.Generator,
-    *,
-    scale: bool = True,
-    target: np.ndarray | None = None,
-    target_is_masked: bool = False,
-    names: Sequence[Hashable] = (),
-) -> np.ndarray:
-    """The release of a finite array. `Context` explains the last three arguments."""
-    k = checked_k(method, k, *values.shape)
-    # Constant columns stay out: rounding would leave specks in them, which a model that
-    # standardises its input would magnify.
-    varies = np.ptp(values, axis=0) > 0
-    released = values.copy()
-    if varies.any():
-        varying = np.ascontiguousarray(values[:, varies])
-        units = spread(varying) if scale else np.ones(varying.shape[1])
-        context = Context(rng, units, target, target_is_masked, tuple(compress(names, varies)))
-        released[:, varies] = method.apply(varying, k, context)
-    return released
+def fresh_generator(seed: int | None) -> np.random.Generator:
+    """Randomness from the operating system, unless a seed is given."""
+    return np.random.default_rng(None if seed is None else whole_number(seed, "The seed", 0))

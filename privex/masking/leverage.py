@@ -8,13 +8,17 @@ knows the others.
 import numpy as np
 
 from privex.checks import spread
+from privex.distances import nearest
 from privex.errors import Refused
+from privex.masking.margins import FEW
 from privex.masking.method import Context
 
 #: From here on, a fit misses the record by at most about a tenth of its usual error.
 EXPOSED = 0.99
 #: A direction with a smaller standard deviation, in standardised columns, is rounding error.
 _FLAT = 1e-8
+#: The greatest share of records that may be moved, although one always may.
+_MOST_MOVED = 0.02
 
 
 def standardised(values: np.ndarray) -> np.ndarray:
@@ -40,17 +44,34 @@ def with_target(values: np.ndarray, context: Context) -> np.ndarray:
     return values if target is None else np.column_stack([values, target])
 
 
-def refuse_lone_records(values: np.ndarray, context: Context) -> None:
-    """Raise `Refused` if the covariances of the whole table would give a record away."""
-    points = standardised(with_target(values, context))
-    lone = points[leverages(points) >= EXPOSED]
-    if not len(lone):
-        return
+def without_lone_records(values: np.ndarray, context: Context) -> np.ndarray:
+    """The values, with any record that the covariances would give away moved among the others.
+
+    It takes the mean of its nearest neighbours. That may leave another alone, so this repeats, and
+    raises `Refused` if more than a few would have to move.
+    """
+    moved, causes = np.zeros(len(values), dtype=bool), dict[str, None]()
     names = [f"column {name!r}" for name in context.names] or ["one column"] * values.shape[1]
-    causes = dict.fromkeys([*names, "the target"][j] for j in np.abs(lone).argmax(axis=1))
-    raise Refused(
-        f"Exact covariances would give away {len(lone):,} of the {len(points):,} records. Each "
-        f"stands apart from all others, most of all in {', '.join(causes)}. Drop or coarsen "
-        "rare columns, remove those records, or use a method that does not keep covariances, "
-        "such as mdav."
-    )
+    while True:
+        points = standardised(with_target(values, context))
+        if not (lone := leverages(points) >= EXPOSED).any():
+            break
+        causes |= dict.fromkeys([*names, "the target"][j] for j in np.abs(points[lone]).argmax(1))
+        if (moved & lone).any() or (moved | lone).sum() > max(1, _MOST_MOVED * len(values)):
+            raise Refused(
+                f"Exact covariances would give away {(moved | lone).sum():,} of the "
+                f"{len(points):,} records. Each stands apart from all others, most of all in "
+                f"{', '.join(causes)}. Drop or coarsen rare columns, remove those records, or use "
+                "a method that does not keep covariances, such as mdav."
+            )
+        moved, values = moved | lone, values.copy()
+        near = values[~lone][nearest(points[lone], points[~lone], min(FEW, (~lone).sum()))[1]]
+        # Equal values must stay exactly equal, which their rounded mean need not.
+        values[lone] = near[:, 0] + (near - near[:, :1]).mean(axis=1)
+    if moved.any():
+        context.notes.append(
+            f"Exact covariances would have given away {moved.sum():,} of the {len(values):,} "
+            f"records, which stood apart in {', '.join(causes)}. Each first took the mean of its "
+            "nearest neighbours, so the moments that are kept are those of that table."
+        )
+    return values

@@ -1,9 +1,9 @@
-"""The exact MDAV partition, compiled."""
+"""The MDAV partition, compiled."""
 
 import numpy as np
-from numba import njit
 
-from privex.distances import squared_distances
+from privex.compiling import compiled
+from privex.distances import smallest, squared_distances
 
 
 def exact_mdav(points: np.ndarray, k: int) -> np.ndarray:
@@ -13,25 +13,37 @@ def exact_mdav(points: np.ndarray, k: int) -> np.ndarray:
     then one around the record farthest from that one. With 2k to 3k - 1 left, form one more
     group. The rest make the last.
     """
-    return _partition(np.array((points - points.mean(axis=0)).T, order="C"), k)
+    pool = np.array((points - points.mean(axis=0)).T, order="C")
+    return _partition(pool, k, np.empty(len(points), np.int64))
 
 
-@njit(cache=True, nogil=True)
-def _partition(pool: np.ndarray, k: int) -> np.ndarray:
-    """``pool`` holds a record per column. The first ``left`` of them are not yet in a group."""
+def rough_mdav(points: np.ndarray, k: int) -> np.ndarray:
+    """`exact_mdav` in single precision, where twice as many records fit in the cache."""
+    # Unlike the mean, a median keeps an outlier from costing the other records their digits.
+    pool = (points - np.median(points[:: 1 + len(points) // 256], axis=0)).T
+    pool /= np.abs(pool).max() or 1.0
+    return _partition(pool.astype(np.float32, order="C"), k, np.empty(len(points), np.int32))
+
+
+@compiled
+def _partition(pool: np.ndarray, k: int, bits: np.ndarray) -> np.ndarray:
+    """``pool`` holds a record per column. The first ``left`` of them are not yet in a group.
+
+    ``bits`` is room for the distances, as integers of the size of the pool's floats.
+    """
     left = pool.shape[1]
     rows = np.arange(left)
     groups = np.empty(left, dtype=np.int64)
-    distances = np.empty(left)
-    total = pool.sum(axis=1)
+    distances = bits.view(pool.dtype)
+    total = pool.astype(np.float64).sum(axis=1)
     label = 0
     while left >= 2 * k:
         # Every second group starts from the distances to the previous group's first record.
         if label % 2 == 0:
-            squared_distances(pool, total / left, distances[:left])
-        first = pool[:, _farthest(distances[:left])].copy()
+            squared_distances(pool, (total / left).astype(pool.dtype), distances[:left])
+        first = pool[:, _farthest(bits[:left])].copy()
         squared_distances(pool, first, distances[:left])
-        for member in np.sort(_nearest(distances[:left], k))[::-1]:
+        for member in np.sort(smallest(distances[:left], k))[::-1]:
             left -= 1
             groups[rows[member]] = label
             total -= pool[:, member]
@@ -42,13 +54,12 @@ def _partition(pool: np.ndarray, k: int) -> np.ndarray:
     return groups
 
 
-@njit(cache=True, nogil=True)
-def _farthest(distances: np.ndarray) -> int:
+@compiled
+def _farthest(bits: np.ndarray) -> int:
     # Non-negative floats sort like their bits, and a maximum of integers vectorises.
-    bits = distances.view(np.int64)
     best, best_start = -1, 0
     for start in range(0, len(bits), 256):
-        block, top = bits[start : start + 256], -1
+        block, top = bits[start : start + 256], bits[start]
         for i in range(len(block)):
             top = max(top, block[i])
         if top > best:
@@ -58,24 +69,13 @@ def _farthest(distances: np.ndarray) -> int:
     return best_start
 
 
-@njit(cache=True, nogil=True)
-def _nearest(distances: np.ndarray, k: int) -> np.ndarray:
-    """The positions of the k smallest distances."""
-    if k > 64:
-        return np.argsort(distances, kind="mergesort")[:k]
-    best = np.full(k, np.inf)
-    positions = np.arange(k)
-    for start in range(0, len(distances), 128):
-        block, bound, closer = distances[start : start + 128], best[-1], 0
-        for i in range(len(block)):
-            closer += block[i] < bound
-        if closer == 0:
-            continue
-        for i in range(len(block)):
-            if block[i] < best[-1]:
-                slot = k - 1
-                while slot > 0 and best[slot - 1] > block[i]:
-                    best[slot], positions[slot] = best[slot - 1], positions[slot - 1]
-                    slot -= 1
-                best[slot], positions[slot] = block[i], start + i
-    return positions
+@compiled
+def projected(points: np.ndarray, rows: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """``points[rows] @ axis``, without a copy of the rows."""
+    scores = np.empty(len(rows))
+    for place in range(len(rows)):
+        point, score = points[rows[place]], 0.0
+        for column in range(len(axis)):
+            score += point[column] * axis[column]
+        scores[place] = score
+    return scores

@@ -1,15 +1,19 @@
-"""What a masking method is: a function, and the rules for its parameter k."""
+"""What a masking method is: a function, what it declares, and the rules for its parameter k."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from privex.checks import is_number, whole_number
 from privex.errors import PrivexError
+from privex.tables.schema import Schema
 
 #: Mixing refuses groups of fewer records than this multiple of the number of columns.
 LEAST_MULTIPLE = 2
+
+Order = Literal["C", "F"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,15 @@ class Context:
     ``units`` has one positive number per column: dividing by it gives each column the weight
     that it should have. ``target`` holds the values that models will predict, where they are
     known. ``target_is_masked`` says that they are also one of the columns being masked;
-    otherwise they are released as they are. ``names`` are the columns' names, for messages.
+    otherwise they are released as they are. ``names`` and ``target_name`` name the columns.
+
+    ``scale`` is False if columns are to weigh as their raw units do. ``order`` says whether cells
+    are summed and drawn for by row (``C``) or by column (``F``). That decides only how ties fall,
+    and which noise a seed gives.
+
+    ``schema`` has the columns' declared bounds and categories. With ``secure``, noise that carries
+    a guarantee must not come from ``rng``. ``owners`` labels each row's person, if some have
+    several rows. A method adds to ``notes`` what its user should know.
     """
 
     rng: np.random.Generator
@@ -27,6 +39,13 @@ class Context:
     target: np.ndarray | None = None
     target_is_masked: bool = False
     names: tuple[Hashable, ...] = ()
+    scale: bool = True
+    order: Order = "C"
+    target_name: Hashable = None
+    schema: Schema | None = None
+    secure: bool = False
+    owners: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def open_target(self) -> np.ndarray | None:
@@ -45,19 +64,62 @@ class Parameter:
     grid: Callable[[int, int], list[float]]
 
 
+class Grouped(NamedTuple):
+    """What a method returns if it works in groups: its release, and each row's group from 0.
+
+    ``on_target`` says that an unmasked target had a part in forming them.
+    """
+
+    values: Any
+    groups: np.ndarray
+    on_target: bool = False
+
+
 @dataclass(frozen=True)
 class Method:
-    """A masking method. ``apply(values, k, context)`` returns the release, row for row.
+    """A masking method. ``apply(values, k, context)`` returns values like those it ``takes``:
 
-    ``partition`` is set where the release is plain group means, and returns the group labels.
+    - ``numbers``: a float array of the columns that vary, with means in the gaps.
+    - ``gaps``: the same with NaN in the gaps.
+    - ``table``: the DataFrame, text included.
+
+    ``keeps_rows`` promises that row i stands for person i, or with False that no row is anyone's.
+    With None, each release is examined. A method that ``uses_target`` gives another release when
+    one is named. One that ``keeps_moments`` always meets the span attack, and one that
+    ``projects`` is also attacked before rounding. A ``private`` one follows a schema, and its
+    release takes nothing else from the data. One that needs an ``extra`` runs only if it is named.
+    Only one that ``takes_people`` is given a table with several rows a person. A ``truthful`` one
+    releases nothing false of anyone, so its values are never corrected.
+    ``family`` is only a label, ``description`` tells a lay reader what the method does, and
+    ``caution`` what its release must not be used for.
     """
 
     name: str
     label: str
     family: str
     parameter: Parameter
-    apply: Callable[..., np.ndarray]
-    partition: Callable[[np.ndarray, int], np.ndarray] | None = None
+    apply: Callable[..., Any]
+    takes: Literal["numbers", "gaps", "table"] = "numbers"
+    keeps_rows: bool | None = None
+    uses_target: bool = False
+    keeps_moments: bool = False
+    projects: bool = False
+    uses_mdav: bool = False
+    private: bool = False
+    takes_people: bool = False
+    truthful: bool = False
+    extra: str = ""
+    description: str = ""
+    caution: str = ""
+
+    def checked_k(self, k: float, rows: int, columns: int) -> float:
+        """``k`` as the method takes it, or an error that says why it is impossible."""
+        if rows < 2:
+            raise PrivexError(f"Too few rows: masking needs at least 2, and there are {rows}.")
+        try:
+            return self.parameter.check(k, rows, columns)
+        except PrivexError as error:
+            raise type(error)(f"{self.name}: {error}") from None
 
 
 def _check_group_size(k: float, rows: int, columns: int) -> int:
@@ -84,6 +146,12 @@ def _check_components(k: float, rows: int, columns: int) -> int:
             f"Choose k from 1 to {min(rows, columns)}."
         )
     return kept
+
+
+def _check_epsilon(k: float, rows: int, columns: int) -> float:
+    if not is_number(k) or not 1e-6 <= k <= 1e6:
+        raise PrivexError(f"The privacy budget ε, given as k, must be from 1e-6 to 1e6, not {k!r}.")
+    return float(k)
 
 
 def _component_grid(rows: int, columns: int) -> list[float]:
@@ -115,6 +183,15 @@ NOISE_LEVEL = Parameter(
     lambda rows, columns: [0.01, 0.05, 0.15, 0.5, 1.5, 5, 15],
 )
 COMPONENTS = Parameter("Components kept, k", _check_components, _component_grid)
-SPANNING_GROUP_SIZE = replace(GROUP_SIZE, grid=_spanning_grid)
-MIXING_GROUP_SIZE = replace(GROUP_SIZE, grid=_mixing_grid)
+SPANNING_SIZE = replace(GROUP_SIZE, grid=_spanning_grid)
+MIXING_SIZE = replace(GROUP_SIZE, grid=_mixing_grid)
 RESTORED_NOISE_LEVEL = replace(NOISE_LEVEL, grid=lambda rows, columns: [0.15, 0.5, 1.5, 5, 15])
+LEAF_SIZE = Parameter(
+    "Least people behind a value, k",
+    _check_group_size,
+    lambda rows, columns: [k for k in (10, 25, 50) if 2 * k <= rows] or [2],
+)
+BLOCK_SIZE = replace(
+    LEAF_SIZE, grid=lambda rows, columns: [k for k in (10, 50) if k <= rows] or [2]
+)
+EPSILON = Parameter("Privacy budget ε", _check_epsilon, lambda rows, columns: [1, 3, 10])

@@ -1,24 +1,17 @@
-"""Microaggregation: put records in groups of at least k, and release each group's mean."""
+"""The partitions of microaggregation: groups of at least k records, and their means."""
 
 import numpy as np
 
-from privex.masking.mdav import exact_mdav
-from privex.masking.method import Context
+from privex.masking.mdav import exact_mdav, projected, rough_mdav
 from privex.threads import thread_map
 
 #: Exact MDAV takes quadratic time, so larger tables are cut into blocks first.
 EXACT_ROWS = 50_000
 BLOCK_ROWS = 16_000
-
-
-def mdav(values: np.ndarray, k: int, context: Context) -> np.ndarray:
-    """The means of MDAV's groups."""
-    return group_means(values, mdav_groups(values / context.units, k))
-
-
-def mondrian(values: np.ndarray, k: int, context: Context) -> np.ndarray:
-    """The means of Mondrian's groups."""
-    return group_means(values, mondrian_groups(values / context.units, k))
+#: Blocks come as near to this size as an even number of them can, which is within `BLOCK_ROWS`.
+_USUAL_ROWS = 12_500
+#: Enough to find the direction in which to cut.
+_SAMPLE_ROWS = 8_000
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -32,37 +25,52 @@ def group_centres(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return sums / np.bincount(groups)[:, None]
 
 
-def is_blocked(rows: int) -> bool:
-    """Whether MDAV works block by block on a table of this many rows."""
-    return rows > EXACT_ROWS
+def blocking_note(rows: int) -> str:
+    """What to tell the user if MDAV's groups on this many rows are not the exact ones."""
+    note = (
+        f"The table is large, so MDAV worked on blocks of at most {BLOCK_ROWS:,} similar rows. "
+        "Groups are as large as ever, and a little less tight."
+    )
+    return note if rows > EXACT_ROWS else ""
 
 
 def mdav_groups(points: np.ndarray, k: int) -> np.ndarray:
     """A group label for each row, by maximum distance to average vector (MDAV)."""
-    if not is_blocked(len(points)):
+    if len(points) <= EXACT_ROWS:
         return exact_mdav(points, k)
-    blocks = _blocks(points, np.arange(len(points)), k)
+    blocks = _blocks(points, k)
     groups = np.empty(len(points), dtype=np.int64)
     taken = 0
-    labelled = thread_map(lambda rows: exact_mdav(points[rows], k), blocks)
+    labelled = thread_map(lambda rows: rough_mdav(points.take(rows, axis=0), k), blocks)
     for rows, labels in zip(blocks, labelled, strict=True):
         groups[rows] = taken + labels
         taken += labels.max() + 1
     return groups
 
 
-def _blocks(points: np.ndarray, rows: np.ndarray, k: int) -> list[np.ndarray]:
-    """Halve the rows along their first principal component until every block is small."""
-    if len(rows) <= BLOCK_ROWS or len(rows) < 4 * k:
-        return [rows]
-    centred = points[rows]
-    centred -= centred.mean(axis=0)
+def _blocks(points: np.ndarray, k: int) -> list[np.ndarray]:
+    """Blocks of similar rows. They hardly grow with the table, so neither does the time per row."""
+    # An even number of them keeps two cores busy to the end.
+    count = max(1, min(2 * round(len(points) / (2 * _USUAL_ROWS)), len(points) // (2 * k)))
+    parts = [(np.arange(len(points)), count)]
+    while len(parts) < count:
+        parts = sum(thread_map(lambda part: _cut(points, *part, k), parts), [])
+    return [rows for rows, _ in parts]
+
+
+def _cut(points: np.ndarray, rows: np.ndarray, count: int, k: int) -> list[tuple[np.ndarray, int]]:
+    """Cut the rows of ``count`` blocks in two, across their first principal component."""
+    if count == 1:
+        return [(rows, 1)]
+    sample = points.take(rows[:: 1 + len(rows) // _SAMPLE_ROWS], axis=0)
+    sample -= sample.mean(axis=0)
     # einsum, unlike a matrix product, rounds the same way on any number of threads.
-    axis = np.linalg.eigh(np.einsum("ij,ik->jk", centred, centred))[1][:, -1]
-    ordered = rows[np.argsort(np.einsum("ij,j->i", centred, axis), kind="stable")]
-    del centred
-    half = len(rows) // 2 // k * k
-    return _blocks(points, ordered[:half], k) + _blocks(points, ordered[half:], k)
+    axis = np.linalg.eigh(np.einsum("ij,ik->jk", sample, sample))[1][:, -1]
+    scores, size = projected(points, rows, axis.copy()), len(rows) // k * (count // 2) // count * k
+    edge = np.partition(scores, size)[size]
+    lower = scores < edge
+    lower[np.flatnonzero(scores == edge)[: size - lower.sum()]] = True
+    return [(rows.compress(lower), count // 2), (rows.compress(~lower), count - count // 2)]
 
 
 def mondrian_groups(points: np.ndarray, k: int) -> np.ndarray:

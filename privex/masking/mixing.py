@@ -7,20 +7,22 @@ import numpy as np
 
 from privex.checks import spread
 from privex.errors import Refused
-from privex.masking.leverage import refuse_lone_records, standardised, with_target
-from privex.masking.method import LEAST_MULTIPLE, Context
+from privex.masking.leverage import standardised, with_target
+from privex.masking.method import LEAST_MULTIPLE, Context, Grouped
 from privex.masking.microaggregation import mdav_groups
 from privex.masking.regroup import stacks, tightened, without_exposed
 
 
-def mixing(values: np.ndarray, k: int, context: Context) -> np.ndarray:
+def mixing(values: np.ndarray, k: int, context: Context) -> Grouped:
     """Mix the records of each of MDAV's groups."""
-    return mixed(values, mixing_groups(values, k, context), context)
+    groups = mixing_groups(values, k, context)
+    return Grouped(mixed(values, groups, context), groups)
 
 
-def mirror_mixing(values: np.ndarray, k: int, context: Context) -> np.ndarray:
+def mirror_mixing(values: np.ndarray, k: int, context: Context) -> Grouped:
     """Mix tighter groups, into pairs of records on opposite sides of the group's mean."""
-    return mixed(values, mirror_groups(values, k, context), context, mirror=True)
+    groups = mirror_groups(values, k, context)
+    return Grouped(mixed(values, groups, context, mirror=True), groups, on_target=True)
 
 
 def mixing_groups(values: np.ndarray, k: int, context: Context) -> np.ndarray:
@@ -84,7 +86,6 @@ def _checked_points(values: np.ndarray, k: int, context: Context) -> np.ndarray:
             "intruder who knows some of a person's values could solve for the rest. "
             f"{way_out} fewer columns."
         )
-    refuse_lone_records(values, context)
     return points
 
 

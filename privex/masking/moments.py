@@ -3,12 +3,14 @@
 Least squares sees nothing else, so it has the same coefficients on the release.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from privex.checks import spread
 from privex.errors import Refused
-from privex.masking.leverage import principal_axes, refuse_lone_records, standardised
-from privex.masking.method import Context
+from privex.masking.leverage import principal_axes, standardised
+from privex.masking.method import Context, Grouped
 from privex.masking.microaggregation import group_means, mdav_groups
 from privex.masking.noise import gaussian
 
@@ -16,9 +18,8 @@ from privex.masking.noise import gaussian
 _LOST = 1e-6
 
 
-def mdav_moments(values: np.ndarray, k: int, context: Context) -> np.ndarray:
+def mdav_moments(values: np.ndarray, k: int, context: Context) -> Grouped:
     """The means of MDAV's groups, moved so that the table's moments are restored."""
-    refuse_lone_records(values, context)
     groups, target = mdav_groups(values / context.units, k), context.open_target
     carrier = None if target is None else group_means(target[:, None], groups)[:, 0]
     restored = _restored(group_means(values, groups), values, carrier, context)
@@ -30,13 +31,13 @@ def mdav_moments(values: np.ndarray, k: int, context: Context) -> np.ndarray:
             "mixing."
         )
     # Rounding may differ from row to row, and k-anonymity needs exact twins.
-    return group_means(restored, groups)
+    return Grouped(group_means(restored, groups), groups)
 
 
 def gaussian_moments(values: np.ndarray, k: float, context: Context) -> np.ndarray:
     """Add normal noise, then restore the table's moments."""
-    refuse_lone_records(values, context)
-    restored = _restored(gaussian(values, k, context), values, context.open_target, context)
+    noisy = gaussian(values, k, replace(context, order="C"))
+    restored = _restored(noisy, values, context.open_target, context)
     if restored is None:
         raise Refused("The noisy records do not span the columns. Mask fewer columns.")
     return restored

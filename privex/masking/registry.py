@@ -1,59 +1,154 @@
 """Every masking method. The study, the command line and the figures all read this table."""
 
+from functools import partial
+
 from privex.errors import unknown
-from privex.masking import microaggregation, mixing, moments, noise, transform
+from privex.masking.centres import mdav, mondrian
+from privex.masking.distil import distilled
+from privex.masking.generalise import generalise
 from privex.masking.method import (
+    BLOCK_SIZE,
     COMPONENTS,
+    EPSILON,
     GROUP_SIZE,
-    MIXING_GROUP_SIZE,
+    LEAF_SIZE,
+    MIXING_SIZE,
     NOISE_LEVEL,
     RESTORED_NOISE_LEVEL,
-    SPANNING_GROUP_SIZE,
+    SPANNING_SIZE,
     Method,
+)
+from privex.masking.mixing import mirror_mixing, mixing
+from privex.masking.moments import gaussian_moments, mdav_moments
+from privex.masking.noise import gaussian, laplace
+from privex.masking.private import mst, private_moments
+from privex.masking.synthetic import cart, copula
+from privex.masking.transform import nmf, pca, svd
+
+_grouping = partial(Method, parameter=GROUP_SIZE, takes="table", keeps_rows=True, takes_people=True)
+_noise = partial(Method, family="noise", parameter=NOISE_LEVEL, takes="gaps", keeps_rows=True)
+_transform = partial(
+    Method, family="transform", parameter=COMPONENTS, keeps_rows=True, projects=True
+)
+_preserving = partial(
+    Method, family="preserving", keeps_rows=True, uses_target=True, keeps_moments=True
+)
+_synthetic = partial(
+    Method, family="synthetic", parameter=LEAF_SIZE, takes="table", keeps_rows=False
+)
+_private = partial(_synthetic, family="private", parameter=EPSILON, private=True)
+
+_AVERAGES = (
+    "puts people in groups of at least k who are alike. Everyone is given their group's average "
+    "and its commonest category, which need not be their own"
+)
+_NOISE = (
+    "adds a random amount to every number. At k = 1 the noise is as large as the column's spread"
+)
+_REBUILDS = "rebuilds every record from k patterns that sum up the table"
+_RESTORED = (
+    "then stretches the result so that the table's averages and correlations are right again"
+)
+_MIXES = (
+    "replaces each group of at least k similar people by as many invented records, which have "
+    "the same averages and correlations"
 )
 
 #: A method's place here also fixes its colour and marker, so add new ones at the end.
 METHODS = {
     method.name: method
     for method in (
-        Method(
-            "mdav",
-            "MDAV",
-            "microaggregation",
-            GROUP_SIZE,
-            microaggregation.mdav,
-            microaggregation.mdav_groups,
+        _grouping(
+            "mdav", "MDAV", "microaggregation", apply=mdav, uses_mdav=True, description=_AVERAGES
         ),
-        Method(
-            "mondrian",
-            "Mondrian",
-            "microaggregation",
-            GROUP_SIZE,
-            microaggregation.mondrian,
-            microaggregation.mondrian_groups,
+        _grouping(
+            "mondrian", "Mondrian", "microaggregation", apply=mondrian, description=_AVERAGES
         ),
-        Method("gaussian", "Gaussian noise", "noise", NOISE_LEVEL, noise.gaussian),
-        Method("laplace", "Laplace noise", "noise", NOISE_LEVEL, noise.laplace),
-        Method("svd", "SVD", "transform", COMPONENTS, transform.svd),
-        Method("pca", "PCA", "transform", COMPONENTS, transform.pca),
-        Method("nmf", "NMF", "transform", COMPONENTS, transform.nmf),
-        Method(
+        _noise("gaussian", "Gaussian noise", apply=gaussian, description=_NOISE),
+        _noise("laplace", "Laplace noise", apply=laplace, description=_NOISE),
+        _transform("svd", "SVD", apply=svd, description=_REBUILDS),
+        _transform("pca", "PCA", apply=pca, description=_REBUILDS),
+        _transform("nmf", "NMF", apply=nmf, description=_REBUILDS),
+        _preserving(
             "mdav_moments",
             "MDAV + moments",
-            "preserving",
-            SPANNING_GROUP_SIZE,
-            moments.mdav_moments,
+            parameter=SPANNING_SIZE,
+            apply=mdav_moments,
+            uses_mdav=True,
+            description=f"gives everyone the average of a group of at least k, {_RESTORED}",
         ),
-        Method(
+        _preserving(
             "gaussian_moments",
             "Noise + moments",
-            "preserving",
-            RESTORED_NOISE_LEVEL,
-            moments.gaussian_moments,
+            parameter=RESTORED_NOISE_LEVEL,
+            apply=gaussian_moments,
+            description=f"adds a random amount to every number, {_RESTORED}",
         ),
-        Method("mixing", "Mixing", "preserving", MIXING_GROUP_SIZE, mixing.mixing),
-        Method(
-            "mirror_mixing", "Mirror mixing", "preserving", MIXING_GROUP_SIZE, mixing.mirror_mixing
+        _preserving(
+            "mixing",
+            "Mixing",
+            parameter=MIXING_SIZE,
+            apply=mixing,
+            uses_mdav=True,
+            description=_MIXES,
+        ),
+        _preserving(
+            "mirror_mixing",
+            "Mirror mixing",
+            parameter=MIXING_SIZE,
+            apply=mirror_mixing,
+            uses_mdav=True,
+            description=_MIXES,
+        ),
+        _grouping(
+            "generalise",
+            "Generalisation",
+            "generalisation",
+            apply=generalise,
+            truthful=True,
+            uses_target=True,
+            description="replaces numbers by the middles of bands, then blanks cells until every "
+            "record is the same as at least k − 1 others. It gives nobody a false category",
+        ),
+        _synthetic(
+            "cart",
+            "CART",
+            apply=cart,
+            description="invents records one column at a time. Each value is drawn from at least "
+            "k people who resemble the record so far, and blurred unless many people share it",
+        ),
+        _synthetic(
+            "copula",
+            "Gaussian copula",
+            parameter=BLOCK_SIZE,
+            apply=copula,
+            description="invents records from each column's distribution, smoothed over k "
+            "people, and the correlations between columns",
+        ),
+        _synthetic(
+            "distilled",
+            "Distilled",
+            apply=distilled,
+            uses_target=True,
+            description="invents records as CART does, then deals out the target's values so that "
+            "a model learns from them what it would have learnt from the original",
+            caution="A distilled release serves its one target. Its noise is arranged, so "
+            "cross-validation within it misjudges a model's accuracy.",
+        ),
+        _private(
+            "private_moments",
+            "Private moments",
+            apply=private_moments,
+            description="invents records from averages and correlations to which noise was added, "
+            "enough for ε-differential privacy with ε = k",
+        ),
+        _private(
+            "mst",
+            "MST",
+            apply=mst,
+            extra="mst",
+            description="invents records from noisy counts of pairs of columns, with "
+            "ε-differential privacy at ε = k",
         ),
     )
 }

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
+from privex.compiling import compiled
 from privex.masking.leverage import EXPOSED, leverages
 from privex.masking.microaggregation import group_centres
 
@@ -102,7 +102,7 @@ def _nearest(centres: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:
     return KDTree(centres).query(points, min(count, len(centres)), eps=slack)[1]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _swap(
     pool: np.ndarray, rows: np.ndarray, starts: np.ndarray, centres: np.ndarray, near: np.ndarray
 ) -> None:

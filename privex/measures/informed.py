@@ -1,8 +1,8 @@
-"""Linkage and attribute disclosure against intruders who know how a release was made.
+"""Linkage by intruders who know how a release was made.
 
 A method can send the nearest record astray and protect nobody. These intruders are given more
 than a release shows, so that no method gains by such a trick. Each attack gives every released
-row a log-likelihood for every person, and a guess at the target, which is the last column.
+row a log-likelihood for every person. The last column is an unmasked target, or else 0.
 """
 
 from collections.abc import Iterator
@@ -11,122 +11,86 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privex.checks import spread
-from privex.measures.disclosure import CLOSE_ENOUGH
+from privex.masking.microaggregation import group_centres
+from privex.measures.linkage import kept_classes, masked_points
+from privex.measures.scene import Scene
+from privex.tables.coding import as_target
 
 #: The variance, in standardised columns, that is allowed along a direction with none.
 _SLACK = 1e-8
-#: An intruder rounds a guess to the target's values if it has no more than these.
-_FEW_VALUES = 20
-#: The end of the name of an attack that is told the person's group.
-OWN_GROUP = "own group"
-
-Attack = tuple[str, np.ndarray, np.ndarray]
+#: An attack holds a score for each person tried and each released row.
+_MOST_PEOPLE, _MOST_SCORES = 500, 10**7
+MOST_ROWS = 100_000
 
 
-def informed_risks(
-    members: np.ndarray,
-    outsiders: np.ndarray,
-    released: np.ndarray,
-    groups: np.ndarray | None = None,
-    grouped_on_target: bool = False,
-) -> dict[str, tuple[float, float]]:
-    """Each attack's linkage risk and attribute risk, defined as for the nearest record.
+def informed_linkage(scene: Scene) -> float:
+    """The linkage risk of the best of these attacks, for an intruder who uses the kept columns too.
 
-    - ``decoded``: the intruder can undo any affine map, having learnt it from everyone else.
-    - ``group moments``, ``table moments``: they are told which released rows form ``groups``, and
-      weigh a row by a normal law with the covariances of its group, or of the whole release.
-    - The same two with ``own group``: they are also told the person's group. An outsider is given
-      the group with the nearest mean, on the target too if the groups were formed on it.
+    Only one who knows every masked column could work out a person's group, and so is told it.
     """
+    people, release = scene.people, scene.release
+    known = people.known_of(release.masked)
+    is_open = people.target in release.kept
+    target = as_target(people.members[people.target]) if is_open else np.zeros(len(release.table))
+    members, released = (np.column_stack([part, target]) for part in masked_points(scene, known))
     centre, units = members.mean(axis=0), spread(members)
-    people, released = (
-        (np.vstack([members, outsiders]) - centre) / units,
-        (released - centre) / units,
-    )
-    rows = len(members)
-    is_open = np.allclose(people[:rows, -1], released[:, -1])
-    attacks = [_decoded(people, released)]
-    if groups is not None:
-        attacks += _by_groups(people, released, groups, is_open, grouped_on_target)
-    risks = {}
-    for name, scores, guesses in attacks:
-        if is_open:
-            chosen = _likeliest(scores, released[:, -1])
-        else:
-            chosen = guesses[np.arange(len(people)), scores.argmax(axis=1)]
-        if len(levels := np.unique(people[:rows, -1])) <= _FEW_VALUES:
-            chosen = levels[np.abs(chosen[:, None] - levels).argmin(axis=1)]
-        hits = np.abs(chosen - people[:, -1]) <= CLOSE_ENOUGH
-        risks[name] = _linked(scores[:rows]), float(hits[:rows].mean() - hits[rows:].mean())
-    return risks
+    members, released = (members - centre) / units, (released - centre) / units
+    tried = scene.sample(min(_MOST_PEOPLE, _MOST_SCORES // len(members)))
+    labels = kept_classes(scene)
+    possible = labels[tried, None] == labels
+    risks = [_linked(_decoded(members, tried, released), possible, tried)]
+    if (groups := release.groups) is not None:
+        own = possible & (groups[tried, None] == groups)
+        choices = [possible, own] if len(known) == len(release.masked) else [possible]
+        for scores in _by_groups(members, tried, released, groups):
+            risks += [_linked(scores, rows, tried) for rows in choices]
+    return max(risks)
 
 
-def _decoded(people: np.ndarray, released: np.ndarray) -> Attack:
-    """Predict each original from its released row, by a regression on all the other pairs."""
-    members = people[: len(released)]
+def _decoded(members: np.ndarray, tried: np.ndarray, released: np.ndarray) -> np.ndarray:
+    """Undo any affine map: predict each original from its row, by a regression on the others."""
     design = np.column_stack([np.ones(len(released)), released])
     inverse = np.linalg.pinv(design, rcond=_SLACK)
     leverage = np.einsum("ij,ji->i", design, inverse)[:, None]
     errors = (members - design @ (inverse @ members)) / np.maximum(1 - leverage, _SLACK)
-    return "decoded", *_normal(people[:, :-1], members - errors, errors)
+    return _normal(members[tried], members - errors, errors)
 
 
 def _by_groups(
-    people: np.ndarray, released: np.ndarray, groups: np.ndarray, is_open: bool, on_target: bool
-) -> Iterator[Attack]:
-    parts = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    means = np.array([people[rows].mean(axis=0) for rows in parts])
-    used = slice(None if on_target else -1)
-    own = np.concatenate(
-        [groups, cdist(people[len(groups) :, used], means[:, used]).argmin(axis=1)]
-    )
-    offsets = released - np.array([released[rows].mean(axis=0) for rows in parts])[groups]
+    members: np.ndarray, tried: np.ndarray, released: np.ndarray, groups: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Weigh each row by a normal law with the covariances of the whole release, then its group."""
+    means = group_centres(members, groups)
+    offsets = released - group_centres(released, groups)[groups]
 
-    def weigh(rows: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centres, target = means[groups[rows]], deviations[:, -1]
-        if is_open:
-            # A row's own target says where in its group the features should lie.
-            slopes = target @ deviations / (target @ target + _SLACK)
-            centres = centres + np.outer(offsets[rows, -1], slopes)
-            deviations = deviations - np.outer(target, slopes)
-        return _normal(people[:, :-1], centres, deviations)
+    def weigh(rows: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+        # A row's own target says where in its group the features should lie.
+        target = deviations[:, -1]
+        slopes = target @ deviations / (target @ target + _SLACK)
+        centres = means[groups[rows]] + np.outer(offsets[rows, -1], slopes)
+        return _normal(members[tried], centres, deviations - np.outer(target, slopes))
 
-    local = np.empty((2, len(people), len(released)))
-    for rows in parts:
-        local[:, :, rows] = weigh(rows, offsets[rows])
-    whole = weigh(np.arange(len(released)), released - released.mean(axis=0))
-    for name, (scores, guesses) in (("group moments", local), ("table moments", whole)):
-        yield name, scores, guesses
-        yield f"{name}, {OWN_GROUP}", np.where(own[:, None] == groups, scores, -np.inf), guesses
+    yield weigh(np.arange(len(released)), released - released.mean(axis=0))
+    # Where a group's members are twins, its own law links no better than the nearest record.
+    if not np.allclose(offsets[:, :-1], 0):
+        local = np.empty((len(tried), len(released)))
+        for group in range(len(means)):
+            rows = np.flatnonzero(groups == group)
+            local[:, rows] = weigh(rows, offsets[rows])
+        yield local
 
 
-def _normal(
-    known: np.ndarray, centres: np.ndarray, deviations: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Log-densities of people's features about each centre, and their expected targets."""
-    covariance = deviations.T @ deviations / len(deviations)
-    variances, axes = np.linalg.eigh(covariance[:-1, :-1])
-    whitening = axes / np.sqrt(np.abs(variances) + _SLACK)
-    people, middles = known @ whitening, centres[:, :-1] @ whitening
-    scores = -(cdist(people, middles, "sqeuclidean") + np.log(np.abs(variances) + _SLACK).sum()) / 2
-    slopes = covariance[-1, :-1] @ whitening
-    return scores, (people @ slopes)[:, None] + (centres[:, -1] - middles @ slopes)
+def _normal(people: np.ndarray, centres: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Log-densities of people's features about each centre."""
+    variances, axes = np.linalg.eigh((deviations.T @ deviations / len(deviations))[:-1, :-1])
+    variances = np.abs(variances) + _SLACK
+    people, centres = (x[:, :-1] @ (axes / np.sqrt(variances)) for x in (people, centres))
+    return -(cdist(people, centres, "sqeuclidean") + np.log(variances).sum()) / 2
 
 
-def _linked(scores: np.ndarray) -> float:
-    """The mean chance that a member's likeliest row is their own, with ties shared."""
+def _linked(scores: np.ndarray, possible: np.ndarray, own: np.ndarray) -> float:
+    """The mean chance that a member's likeliest ``possible`` row is their own, with ties shared."""
+    scores = np.where(possible, scores, -np.inf)
     top = scores.max(axis=1, keepdims=True)
     best = scores >= top - 1e-9 * (1 + np.abs(top))
-    return float((best.diagonal() / best.sum(axis=1)).mean())
-
-
-def _likeliest(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The released target that has the most weight close enough to it."""
-    order = targets.argsort()
-    weights = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    totals = np.zeros((len(targets) + 1, len(scores)))
-    np.cumsum(weights.T[order], axis=0, out=totals[1:])
-    low = np.searchsorted(targets[order], targets - CLOSE_ENOUGH)
-    high = np.searchsorted(targets[order], targets + CLOSE_ENOUGH, side="right")
-    close = totals[high] - totals[low]
-    return targets[(close >= close.max(axis=0) - 1e-7).argmax(axis=0)]
+    return float((best[np.arange(len(own)), own] / best.sum(axis=1)).mean())

@@ -9,16 +9,94 @@ groups. They try the whole table, the sets that show in the release because they
 column, and a search for a few records whose affine span holds the person.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
-from numba import njit
+import pandas as pd
 
 from privex.checks import spread
+from privex.compiling import compiled
+from privex.masking.leverage import standardised
+from privex.measures.scene import People, Scene
+from privex.tables.coding import as_target, text_columns
 
 #: Agreement to within this many standard deviations is exact, and no coincidence.
 _EXACT = 1e-6
 #: The search's arithmetic steps for each person, and the people that it is tried on first.
 _STEPS = 800_000
 _PROBE = 30
+_MOST_PEOPLE = 20_000
+
+
+class Solved(NamedTuple):
+    """For each member and each outsider tried, whether the column ``secret`` was solved for."""
+
+    secret: Any
+    members: np.ndarray
+    outsiders: np.ndarray
+
+
+def span_risk(scene: Scene) -> float:
+    """The share of members whose secret is recovered exactly, less that of any outsiders."""
+    if (found := scene.once(solved)) is None:
+        return 0.0
+    return float(found.members.mean() - found.outsiders.sum() / max(len(found.outsiders), 1))
+
+
+def solved(scene: Scene) -> Solved | None:
+    """The attack on the target, or else on the last masked column that varies; None if futile.
+
+    It is worth running on a changed table that keeps the least-squares fit. That is a test of the
+    release, so it catches a user's function too. Rounding only blurs the answer, and is left out.
+    """
+    release = scene.release
+    if (held := scene.people.once(_held, tuple(release.masked))) is None:
+        return None
+    features, secret, members, outsiders = held
+    table = release.table if release.unrounded is None else release.unrounded
+    released = _values(scene.people, features, secret, table)
+    promised = release.method is not None and release.method.keeps_moments
+    if np.array_equal(members, released) or not (promised or keeps_fit(members, released)):
+        return None
+    members = members[scene.sample(_MOST_PEOPLE)]
+    found = recovered(np.vstack([members, outsiders]), released)
+    return Solved(secret, found[: len(members)], found[len(members) :])
+
+
+def _held(people: People, masked: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """The columns to solve from, the secret, and the members' and outsiders' values of them."""
+    text = text_columns(people.members)
+    names = [name for name in masked if name not in text]
+    varying = (name for name in reversed(names) if people.members[name].nunique() > 1)
+    secrets = varying if people.target is None else [people.target]
+    secret = next((name for name in secrets if not _is_implied(people, names, name)), None)
+    if secret is None or not (features := tuple(name for name in names if name != secret)):
+        return None
+    members = _values(people, features, secret, people.members)
+    if people.outsiders is None:
+        return features, secret, members, members[:0]
+    return features, secret, members, _values(people, features, secret, people.outsiders)
+
+
+def _is_implied(people: People, names: list[Any], secret: Any) -> bool:
+    """Whether the other columns give the secret without any release, as indicators or a total do.
+
+    Where there are outsiders, they show that, and their rate is subtracted.
+    """
+    features = tuple(name for name in names if name != secret)
+    if people.outsiders is not None or not 0 < 2 * len(features) < len(people.members) - 2:
+        return False
+    points = standardised(_values(people, features, secret, people.members[:_MOST_PEOPLE]))
+    products = points.T @ points
+    slopes = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1])[0]
+    return bool(np.abs(points[:, :-1] @ slopes - points[:, -1]).max() < _EXACT)
+
+
+def _values(
+    people: People, features: tuple[Any, ...], secret: Any, table: pd.DataFrame
+) -> np.ndarray:
+    truths = as_target(table[secret], like=people.members[secret])
+    return np.column_stack([people.coding(features).matrix(table), truths])
 
 
 def fails_span_attack(risk: float) -> bool:
@@ -43,24 +121,18 @@ def keeps_fit(members: np.ndarray, released: np.ndarray) -> bool:
     return bool(np.abs(errors).max() < _EXACT)
 
 
-def span_risk(members: np.ndarray, outsiders: np.ndarray, released: np.ndarray) -> float:
-    """The share of members whose last column is recovered exactly, less that of outsiders."""
-    found = recovered(np.vstack([members, outsiders]), released)
-    return float(found[: len(members)].mean() - found[len(members) :].mean())
-
-
-def recovered(people: np.ndarray, released: np.ndarray, secret: int = -1) -> np.ndarray:
-    """For each person, whether the intruder's one guess at the secret is exactly right."""
+def recovered(people: np.ndarray, released: np.ndarray) -> np.ndarray:
+    """For each person, whether the intruder's one guess at the last column is exactly right."""
     centre, units = released.mean(axis=0), spread(released)
     people, released = (people - centre) / units, (released - centre) / units
-    known, truths = np.delete(people, secret, axis=1), people[:, secret]
-    pool, secrets = np.delete(released, secret, axis=1), released[:, secret]
-    guesses = _solved(known, pool, secrets)
+    known, truths = np.ascontiguousarray(people[:, :-1]), people[:, -1]
+    pool, secrets = np.ascontiguousarray(released[:, :-1]), released[:, -1]
+    guesses = _fitted(known, pool, secrets)
     for rows, pattern in _patterns(pool):
         fitting = np.flatnonzero(np.isnan(guesses))
         for column in np.flatnonzero(np.isfinite(pattern)):
             fitting = fitting[np.abs(known[fitting, column] - pattern[column]) < _EXACT]
-        guesses[fitting] = _solved(known[fitting], pool[rows], secrets[rows])
+        guesses[fitting] = _fitted(known[fitting], pool[rows], secrets[rows])
     if pool.shape[1] > 1:
         # The search is slow, so it goes on only if a short one works on a sample.
         probe = slice(None, None, 1 + len(known) // _PROBE)
@@ -70,7 +142,7 @@ def recovered(people: np.ndarray, released: np.ndarray, secret: int = -1) -> np.
     return np.abs(guesses - truths) < _EXACT
 
 
-def _solved(known: np.ndarray, pool: np.ndarray, secrets: np.ndarray) -> np.ndarray:
+def _fitted(known: np.ndarray, pool: np.ndarray, secrets: np.ndarray) -> np.ndarray:
     """The regression's value for people in the set's span with leverage 1, and NaN for others.
 
     A set with a single secret is passed over: reading that off is the nearest-record attack.
@@ -112,7 +184,7 @@ def _searched(known: np.ndarray, pool: np.ndarray, secrets: np.ndarray, steps: i
     return _sparsest(known, pool, np.ascontiguousarray(secrets), near, keys.argsort(axis=1))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sparsest(
     known: np.ndarray, pool: np.ndarray, secrets: np.ndarray, near: np.ndarray, orders: np.ndarray
 ) -> np.ndarray:
@@ -141,7 +213,7 @@ def _sparsest(
     return guesses
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _eliminate(table: np.ndarray) -> np.ndarray:
     """Reduce ``table`` in place to row echelon form, and return its pivot columns."""
     height, width = table.shape

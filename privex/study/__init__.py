@@ -1,1 +1,1 @@
-"""The experiment: its protocol, models, statistics and verdicts."""
+"""The experiment: one split as a trial, the runner of many, and summaries of their rows."""

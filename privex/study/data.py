@@ -1,5 +1,6 @@
-"""The data that a study runs on: a data set, a DataFrame or a file, as checked numbers."""
+"""The data that a study runs on: a data set, a DataFrame or a file, checked."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,49 +8,89 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, column_list, numbers
-from privex.errors import PrivexError, unknown
+from privex.checks import as_frame, as_table, column_list
+from privex.errors import PrivexError, quoted, unknown
 from privex.tables.catalogue import SOURCES
+from privex.tables.codes import code_doubts
+from privex.tables.coding import (
+    MOST_INDICATORS,
+    Coding,
+    as_numbers,
+    categories,
+    kind_of,
+    kinds_of,
+    text_columns,
+)
 from privex.tables.datasets import Dataset, load_dataset
-from privex.tables.encode import classes_of, encode_dataset, is_text
+from privex.tables.identifiers import identifier_sign
 from privex.tables.read import match_columns, read_table
 
 #: Fewer rows leave a test part too small to score.
 LEAST_ROWS = 10
 #: `open_dataset` samples a longer table, because a kernel model's cost grows with rows squared.
 MOST_ROWS = 2000
+MOST_CLASSES = 20
 
 
-def checked_dataset(data: Dataset | str | pd.DataFrame, target: str | None = None) -> Dataset:
-    """A numeric data set with a complete, varying target."""
+def checked_dataset(data: Dataset | str | pd.DataFrame, target: Any = None) -> Dataset:
+    """A data set that `run_study` can work on, from any of the forms that it takes."""
     if isinstance(data, pd.DataFrame):
         if target is None:
             raise PrivexError("Name the column to predict, as in target='outcome'.")
         column_list(as_frame(data), [target])
         data = Dataset("table", data.drop(columns=target), data[target])
     elif not isinstance(data, Dataset):
-        data = load_dataset(data)
+        data, note = _sampled(load_dataset(data))
+        if note:
+            warnings.warn(f"{note} To use every row, pass load_dataset's result.", stacklevel=3)
     if target is not None and target != data.target.name:
         raise PrivexError(
             f"The target of {data.name} is {data.target.name!r}. To predict {target!r}, pass "
             "the data set's .frame."
         )
-    if len(data.features) < LEAST_ROWS:
+    features = as_table(as_frame(data.features, "The table of features"))
+    for name in text_columns(features):
+        # Only its values count here: a study has no option to clear a suspicious name.
+        if sign := identifier_sign(features[name].rename("")):
+            raise PrivexError(
+                f"Column {name!r} looks like an identifier or free text: {sign}. No model can "
+                "learn from it, so remove it from the table."
+            )
+    outcome = as_table(data.target.to_frame()).iloc[:, 0].rename(data.target.name)
+    return with_target(replace(data, features=features, target=outcome), LEAST_ROWS)
+
+
+def with_target(data: Dataset, least: int) -> Dataset:
+    """The rows that have a target, if there are enough and it varies. Text is taken as classes."""
+    known = data.target.notna().to_numpy()
+    features, target = data.features[known], data.target[known]
+    if len(target) < least:
         raise PrivexError(
-            f"Too few rows: a study needs at least {LEAST_ROWS}, and there are "
-            f"{len(data.features)}."
+            f"Too few rows: at least {least} need a value for {target.name!r}, and there are "
+            f"{len(target)}."
         )
-    numbers(as_frame(data.features, "The table of features"), allow_missing=True)
-    if np.ptp(numbers(data.target.to_frame())) == 0:
-        raise PrivexError(f"The target {data.target.name!r} is constant. Choose one that varies.")
-    return data
+    for part in (features, target.to_frame()):
+        Coding(part)  # Names any number that cannot be computed with, before work begins.
+    if kind_of(target) != "text":
+        distinct, classes = len(np.unique(as_numbers(target))), data.classes
+    else:
+        classes = pd.Index(sorted(categories(target), key=lambda name: (name.casefold(), name)))
+        if (distinct := len(classes)) > MOST_CLASSES:
+            raise PrivexError(
+                f"The target {target.name!r} is text with {distinct:,} different values, and at "
+                f"most {MOST_CLASSES} classes can be predicted. Merge some, or choose another."
+            )
+    if distinct < 2:
+        raise PrivexError(f"The target {target.name!r} is constant. Choose one that varies.")
+    return replace(data, features=features, target=target, classes=classes)
 
 
 def open_dataset(source: str, target: str | None = None, **options: Any) -> Dataset:
-    """The data set or file that a chapter or command names, ready for the talk's regressions.
+    """The data set or file that a chapter or command names. ``options`` are `read_table`'s.
 
-    ``options`` are those of `read_table`.
+    The description says what was left out and, for a file, what was recoded.
     """
+    path = Path(source).expanduser()
     if source in SOURCES:
         if options:
             raise PrivexError(
@@ -57,44 +98,47 @@ def open_dataset(source: str, target: str | None = None, **options: Any) -> Data
                 f"file: {', '.join(options)}."
             )
         data = load_dataset(source)
-        table = data.frame
-        own = str(data.target.name)
-        [target] = match_columns([own if target is None else target], table.columns)
-        if target == own and len(table) <= MOST_ROWS and not any(is_text(table[c]) for c in table):
-            return checked_dataset(data)
-        # The data set's description speaks of its own target.
-        encoded = _encoded(table, target, source, data.description if target == own else "")
-        return replace(encoded, citation=data.citation)
-    path = Path(source).expanduser()
-    if not path.suffix and not path.exists():
+        table, about = data.frame, data.description
+        target = data.target_name if target is None else target
+    elif not path.suffix and not path.exists():
         raise unknown("data set", source, SOURCES)
-    if target is None:
+    elif target is None:
         raise PrivexError(
             f"Name the column of {path.name} to predict: --target COLUMN for a study, or "
             "-p target COLUMN for a chapter."
         )
-    table = read_table(path, **options)
+    else:
+        table, about = read_table(path, **options), f"The table comes from the file {path.name}."
+        data = Dataset(path.name, table, pd.Series())
     [target] = match_columns([target], table.columns)
-    return _encoded(table, target, path.name, f"The table comes from the file {path.name}.")
+    # A data set's description speaks of its own target.
+    said = [about] if source not in SOURCES or target == data.target_name else []
+    if lost := table[target].isna().sum():
+        said.append(f"Rows without a target were left out: {lost:,} of {len(table):,}.")
+    data = replace(data, features=table.drop(columns=target), target=table[target])
+    data, note = _sampled(checked_dataset(data))
+    if source not in SOURCES:
+        said += [*_recoded(data.features), *code_doubts(table)]
+    return checked_dataset(replace(data, description=" ".join([*said, note]).strip()))
 
 
-def _encoded(table: pd.DataFrame, target: str, name: str, introduction: str) -> Dataset:
-    said = [introduction]
-    if len(usable := table[table[target].notna()]) > MOST_ROWS:
-        table = usable.sample(MOST_ROWS, random_state=0).sort_index()
-        said.append(
-            f"Kernel models are slow on long tables, so the study uses a fixed random sample of "
-            f"{MOST_ROWS:,} of the {len(usable):,} rows that have a target. Risks are measured "
-            "within that sample, and would differ in the whole table."
-        )
-    if is_text(table[target]) and len(classes := classes_of(table[target])) > 2:
-        # A regression on codes would invent an order among the classes.
-        commonest = table[target].mode()[0]
-        table = table.copy()
-        table[target] = (table[target] == commonest).astype(float).where(table[target].notna())
-        said.append(
-            f"The target has {len(classes)} classes in no known order, so it is coded 1 for the "
-            f"commonest, {commonest}, and 0 for the rest."
-        )
-    data = encode_dataset(table, target, name)
-    return checked_dataset(replace(data, description=" ".join([*said, data.description]).strip()))
+def _recoded(features: pd.DataFrame) -> list[str]:
+    """What models see in place of the table's text, dates and gaps."""
+    kinds, gapped = kinds_of(features), features.isna().any().to_numpy()
+    sentences = {
+        f"Models see indicators of up to {MOST_INDICATORS} categories of {{}}.": kinds == "text",
+        "Dates count days, in {}.": kinds == "date",
+        "Missing cells take the training mean, in {}.": gapped & (kinds != "text"),
+    }
+    return [s.format(quoted(features.columns[at])) for s, at in sentences.items() if at.any()]
+
+
+def _sampled(data: Dataset) -> tuple[Dataset, str]:
+    if len(data.target) <= MOST_ROWS:
+        return data, ""
+    rows = data.target.sample(MOST_ROWS, random_state=0).sort_index().index
+    return replace(data, features=data.features.loc[rows], target=data.target[rows]), (
+        f"Kernel models are slow on long tables, so the study uses a fixed random sample of "
+        f"{MOST_ROWS:,} of the {len(data.target):,} rows that have a target. Risks are measured "
+        "within that sample, and would differ in the whole table."
+    )

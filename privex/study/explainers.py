@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from privex.checks import spread
-from privex.errors import unknown
+from privex.errors import PrivexError, unknown
 from privex.explain.agnostic import check_enumerable
 from privex.explain.anchors import Anchor, anchor, anchor_distance
 from privex.explain.counterfactuals import change_distance, counterfactual
@@ -24,6 +24,7 @@ from privex.explain.peers import ice_curves, ice_grid, lime_weights
 from privex.explain.shapley import solve
 from privex.measures.agreement import MEASURES, agreement
 from privex.study.split import Split
+from privex.tables.coding import kinds_of
 from privex.tables.datasets import Dataset
 
 
@@ -31,7 +32,8 @@ from privex.tables.datasets import Dataset
 class Explainer:
     """``explain(games, split, seed)`` gives whatever ``agree(reference, other)`` can compare.
 
-    ``measures`` names what ``agree`` returns. ``whole_game`` says that every coalition is listed.
+    ``measures`` names what ``agree`` returns. ``whole_game`` says that every coalition is listed,
+    and ``moves_values`` that the explainer treats each column as a quantity.
     The reference model and every release get different seeds, so for an explainer that is
     random the ``identity`` control shows its variation from run to run.
     """
@@ -40,23 +42,31 @@ class Explainer:
     agree: Callable[[Any, Any], dict[str, float]]
     measures: tuple[str, ...]
     whole_game: bool = False
+    moves_values: bool = False
 
 
-class _Estimates(np.ndarray):
+class Estimates(np.ndarray):
     """Shapley values that were sampled. Rows that rest on them are marked ``estimated``."""
 
 
 def check_explainer(name: str, data: Dataset) -> None:
-    """Refuse an explainer that is unknown, or that cannot cope with this many features."""
+    """Refuse an explainer that is unknown, or that cannot cope with these features."""
     if name not in list(EXPLAINERS):
         raise unknown("explainer", name, EXPLAINERS)
     if EXPLAINERS[name].whole_game:
-        check_enumerable(len(assign_players(list(data.features.columns), data.groups)[0]))
+        check_enumerable(len(assign_players(data.predictors, data.groups)[0]))
+    if EXPLAINERS[name].moves_values and (kinds_of(data.features) != "number").any():
+        raise PrivexError(
+            f"The explainer {name} needs a table of numbers. Leave out the text and dates, or "
+            "use shapley."
+        )
 
 
 def decision_threshold(games: Games, split: Split) -> float:
     """What divides high outputs from low: a probability of ½, or the median training target."""
-    return 0.5 if is_classifier(games.model) else float(np.median(split.train_target))
+    if is_classifier(games.model):
+        return 0.0 if games.raw else 0.5
+    return float(np.median(split.train_target))
 
 
 def record_output(games: Games, split: Split, record: int) -> Output:
@@ -66,21 +76,23 @@ def record_output(games: Games, split: Split, record: int) -> Output:
 
 
 def _true_classes(games: Games, split: Split) -> np.ndarray | None:
-    """With several classes, we explain the probability of each record's true class."""
-    if not is_classifier(games.model) or len(games.model.classes_) <= 2:
+    """With several classes, we explain each record's own. One that a release lost has no score."""
+    if not is_classifier(games.model) or len(np.unique(split.train_target)) <= 2:
         return None
     return split.test_target[: len(games.records), None] == games.model.classes_
 
 
 def _one_output(values: np.ndarray, games: Games, split: Split) -> np.ndarray:
     truth = _true_classes(games, split)
+    if truth is not None and truth.shape[1] == 2:  # The model has one output for both.
+        values = values[..., None] * np.array([-1, 1]) / (1 + games.raw)
     return values if truth is None else np.einsum("r...c,rc->r...", values, truth)
 
 
 def _shapley(games: Games, split: Split, seed: int) -> np.ndarray:
     values, exact = solve(games, seed)
     values = _one_output(values, games, split)
-    return values if exact else values.view(_Estimates)
+    return values if exact else values.view(Estimates)
 
 
 def _index(index: Callable[[Games], np.ndarray], games: Games, split: Split, seed: int) -> Any:
@@ -88,7 +100,8 @@ def _index(index: Callable[[Games], np.ndarray], games: Games, split: Split, see
 
 
 def _ice(games: Games, split: Split, seed: int) -> np.ndarray:
-    return _one_output(ice_curves(games.model, games.records, ice_grid(split.train)), games, split)
+    curves = ice_curves(games.model, games.table(games.records), ice_grid(split.train))
+    return _one_output(curves, games, split)
 
 
 def _lime(games: Games, split: Split, seed: int) -> np.ndarray:
@@ -119,7 +132,7 @@ def _anchors(games: Games, split: Split, seed: int) -> list[Anchor | None]:
 
 
 def _agree_shapley(reference: np.ndarray, other: np.ndarray) -> dict[str, float]:
-    estimated = isinstance(reference, _Estimates) or isinstance(other, _Estimates)
+    estimated = isinstance(reference, Estimates) or isinstance(other, Estimates)
     measures = agreement(np.asarray(reference), np.asarray(other))
     return measures | {"estimated": 1.0} if estimated else measures
 
@@ -153,7 +166,7 @@ def _search(explain: Any, measure: str, distance: Callable[[Any, Any], float]) -
         found = np.mean([one is not None for one in other])
         return {measure: float(np.mean(distances or np.nan)), "found": float(found)}
 
-    return Explainer(explain, agree, (measure, "found"))
+    return Explainer(explain, agree, (measure, "found"), moves_values=True)
 
 
 EXPLAINERS = {
@@ -162,8 +175,8 @@ EXPLAINERS = {
     "interactions": Explainer(partial(_index, interactions), _drift, ("drift",)),
     "sizes": Explainer(partial(_index, gains_by_size), _drift, ("drift",), True),
     "game": Explainer(partial(_index, game_values), _agree_games, ("drift", "game_distance"), True),
-    "ice": Explainer(_ice, _agree_curves, ("drift",)),
-    "lime": Explainer(_lime, agreement, MEASURES),
+    "ice": Explainer(_ice, _agree_curves, ("drift",), moves_values=True),
+    "lime": Explainer(_lime, agreement, MEASURES, moves_values=True),
     "counterfactual": _search(_counterfactuals, "counterfactual_distance", change_distance),
     "anchors": _search(_anchors, "anchor_distance", anchor_distance),
 }

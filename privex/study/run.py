@@ -1,28 +1,26 @@
 """Run a study: every model under every masking setting, over repeated splits."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from privex.checks import whole_number
-from privex.errors import unknown
-from privex.progress import progress_bar
+from privex.errors import PrivexError, unknown
+from privex.explain.outputs import is_raw
+from privex.measures.attacks import usual_attacks
 from privex.study.data import checked_dataset
-from privex.study.explainers import EXPLAINERS, check_explainer
+from privex.study.explainers import check_explainer
 from privex.study.models import PROTOCOLS
-from privex.study.plan import checked_models, checked_settings
-from privex.study.releases import RISKS, Setting
-from privex.study.repeat import Design
-from privex.study.workers import Work, code_checksum, run_locally, run_on_cluster
-from privex.tables.datasets import Dataset, table_checksum
-from privex.tables.files import digest
-from privex.tables.store import Row, save_rows, saved_rows
+from privex.study.plan import affordable_jobs, checked_models, checked_repeats, checked_settings
+from privex.study.runner import run_trials, shared_cache
+from privex.study.settings import Design
+from privex.tables.datasets import Dataset
 from privex.threads import cores
 
 KEY = ["dataset", "protocol", "model", "method", "k", "repeat"]
-OPTIONS = ["mask_target", "own_baseline", "explainer", "records", "seed"]
+OPTIONS = ["mask_target", "own_baseline", "explainer", "records", "output", "seed"]
 
 
 def run_study(
@@ -39,23 +37,28 @@ def run_study(
     own_baseline: bool = False,
     explainer: str = "shapley",
     records: int | None = None,
+    output: str = "probability",
+    shadow: bool = False,
     cache: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Measure how masking moves explanations: a row per model, method, k and repeat.
 
-    ``data`` is a data set, its name, or a numeric DataFrame with ``target`` naming a column.
+    ``data`` is a data set, its name, or a DataFrame with ``target`` naming a column. It may hold
+    text, dates and gaps. A long data set that is given by name is sampled, with a warning.
     ``methods`` maps each method to its values of k, or lists methods to run on their default
-    grids. A method is a name, or a function ``f(frame, k)`` that returns the masked frame; it is
-    also given ``seed`` if it has such an argument. ``models`` lists names or scikit-learn
-    estimators, or maps your own names to them. Both default to those of Torra's talk, and the
-    controls ``identity``, ``bootstrap`` and ``permuted`` always run.
+    grids. A method is a name, or a function ``f(frame, k)`` that returns a frame with the same
+    columns and any rows; it is also given ``seed`` if it has such an argument. ``models`` lists
+    names or scikit-learn estimators, which are given DataFrames, or maps your own names to them.
+    Both default to those of Torra's talk, and the controls ``identity``, ``bootstrap`` and
+    ``permuted`` always run.
 
     ``protocol`` is ``"controlled"`` (standardised) or ``"talk"`` (raw units and default models).
     ``mask_target`` masks the target with the features. ``own_baseline`` explains each model
     against the means of its own training data, not the original's. ``records`` limits how many
-    test records ``explainer`` explains.
+    test records ``explainer`` explains. With ``output="raw"``, a classifier that has log-odds is
+    explained on them. ``shadow`` adds the costly shadow attack on membership.
 
     A row depends only on ``seed`` and its own key, never on the rest of the grid or on ``jobs``,
     the number of processes (one per core by default). Finished repeats are kept in the folder
@@ -64,7 +67,6 @@ def run_study(
     """
     if protocol not in PROTOCOLS:
         raise unknown("protocol", protocol, PROTOCOLS)
-    repeats = whole_number(repeats, "repeats", 1)
     jobs = cores() if jobs is None else whole_number(jobs, "jobs", 1)
     dataset = checked_dataset(data, target)
     check_explainer(explainer, dataset)
@@ -77,51 +79,33 @@ def run_study(
         whole_number(seed, "The seed", 0),
         explainer,
         None if records is None else whole_number(records, "records", 1),
+        usual_attacks() + ("membership_by_shadow",) * bool(shadow),
+        output="raw" if is_raw(output) else output,
     )
     settings = checked_settings(methods, dataset, design.mask_target)
-    cells = [(r, s, model) for r in range(repeats) for s in settings for model in design.models]
-
-    folder = _cache_folder(cache or os.environ.get("PRIVEX_RESULTS"), design, settings)
-    done = {_key(row): row for row in saved_rows(folder)} if folder else {}
-    work: Work = {}
-    for repeat, setting, model in cells:
-        if (repeat, setting.method, setting.k, model) not in done:
-            work.setdefault(repeat, {}).setdefault(setting, []).append(model)
-
-    finished = (
-        run_on_cluster(design, work, scheduler) if scheduler else run_locally(design, work, jobs)
+    repeats = checked_repeats(repeats, 1, len(settings) * len(design.models))
+    table = run_trials(
+        design,
+        settings,
+        range(repeats),
+        jobs if scheduler else affordable_jobs(design.models, dataset, jobs),
+        cache=cache or shared_cache(),
+        scheduler=scheduler,
+        title=f"Repeats of {dataset.name}" if progress else "",
     )
-    with progress_bar(f"Repeats of {dataset.name}", len(work), progress) as advance:
-        for rows in finished:
-            if folder:
-                save_rows(folder, rows)
-            done |= {_key(row): row for row in rows}
-            advance()
-    return _table(design, [done[r, s.method, s.k, model] for r, s, model in cells])
+    if not table["status"].isin(["ok", "diverged"]).any():
+        raise PrivexError(f"No model could be fitted and explained. {table['note'].iloc[0]}")
+    return labelled(table, design)
 
 
-def _key(row: Row) -> tuple[int, str, float, str]:
-    return row["repeat"], row["method"], row["k"], row["model"]
+def labelled(table: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """A design's rows in the results format."""
+    table.insert(0, "dataset", design.data.name)
+    table.insert(1, "protocol", design.protocol)
+    return table.assign(**{name: getattr(design, name) for name in OPTIONS})
 
 
-def _table(design: Design, rows: list[Row]) -> pd.DataFrame:
-    table = pd.DataFrame(rows).assign(
-        dataset=design.data.name,
-        protocol=design.protocol,
-        **{name: getattr(design, name) for name in OPTIONS},
-    )
-    last = ["r2", *RISKS, "status", "note", *OPTIONS]
-    measures = dict.fromkeys([*EXPLAINERS[design.explainer].measures, *table.columns])
-    return table.reindex(columns=[*KEY, *(c for c in measures if c not in KEY + last), *last])
-
-
-def _cache_folder(
-    root: str | os.PathLike[str] | None, design: Design, settings: list[Setting]
-) -> Path | None:
-    """Where this design's rows are kept. Users' own code has no checksum, so it is not cached."""
-    own_model = any(not isinstance(m, str) or m != name for name, m in design.models.items())
-    if not root or own_model or any(setting.function for setting in settings):
-        return None
-    options = {name: v for name, v in vars(design).items() if name not in ("data", "models")}
-    data = table_checksum(design.data.frame), repr(design.data.groups)
-    return Path(root) / digest(code_checksum(), repr(options), *data)[:20]
+def run_studies(datasets: Iterable[str], methods: Any = None, **options: Any) -> pd.DataFrame:
+    """`run_study` on each data set, with the same arguments, in one table."""
+    tables = [run_study(name, methods, **options) for name in datasets]
+    return pd.concat(tables, ignore_index=True)

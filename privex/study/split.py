@@ -2,33 +2,92 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from privex.checks import numbers
 from privex.explain.game import assign_players
+from privex.tables.coding import Coding, as_numbers, filled, ranks, text_columns
 from privex.tables.datasets import Dataset
+from privex.tables.people import Owners
 
 TEST_SHARE = 0.2
+#: A sample of people is no smaller than this, however many rows each has.
+LEAST_PEOPLE = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Complete numeric arrays, and the players that their columns belong to."""
+    """Two tables of a data set's columns, and the complete arrays that a model sees of them.
 
-    train: np.ndarray
-    train_target: np.ndarray
-    test: np.ndarray
-    test_target: np.ndarray
-    columns: list[str]
-    players: list[str]
-    player_of: np.ndarray
+    ``owners`` labels the person behind each training row, and then each test row.
+    """
 
-    @property
+    data: Dataset
+    training: pd.DataFrame
+    testing: pd.DataFrame
+    owners: Owners = None
+
+    @cached_property
+    def coding(self) -> Coding:
+        """The features' coding, learnt from the training records."""
+        return Coding(self.training[self.data.predictors])
+
+    @cached_property
+    def train(self) -> np.ndarray:
+        """The training records' features."""
+        return self.coding.matrix(self.training)
+
+    @cached_property
+    def test(self) -> np.ndarray:
+        """The test records' features, with training means in the gaps."""
+        return self.coding.matrix(self.testing)
+
+    @cached_property
+    def train_target(self) -> np.ndarray:
+        """The training records' `target_of`."""
+        return self.target_of(self.training)
+
+    @cached_property
+    def test_target(self) -> np.ndarray:
+        """The test records' `target_of`."""
+        return self.target_of(self.testing)
+
+    @cached_property
     def baseline(self) -> np.ndarray:
         """The means of the original training records."""
         return self.train.mean(axis=0)
+
+    @cached_property
+    def teams(self) -> tuple[list[str], np.ndarray]:
+        """The players' names, and the player of each feature."""
+        return assign_players(self.columns, self.data.groups)
+
+    @property
+    def columns(self) -> list[Any]:
+        """The features' names."""
+        return self.data.predictors
+
+    @property
+    def players(self) -> list[str]:
+        """What an explanation shares a prediction among. A text column is one player."""
+        return self.teams[0]
+
+    @property
+    def player_of(self) -> np.ndarray:
+        """The player of each column of `train`."""
+        return self.teams[1][self.coding.column_of]
+
+    def target_of(self, table: pd.DataFrame) -> np.ndarray:
+        """The number itself, or the class's code. A masked number may fall between two codes."""
+        column, classes = table[self.data.target_name], self.data.classes
+        if classes is not None and classes.dtype.kind != "f":
+            return ranks(column, classes).astype(float)
+        values = filled(as_numbers(column)[:, None])[:, 0]
+        return values if classes is None else (values - classes[0]) / (classes[1] - classes[0])
 
 
 def generator(seed: int, repeat: int, purpose: str) -> np.random.Generator:
@@ -41,23 +100,41 @@ def training_rows(rows: int) -> int:
     return rows - ceil(TEST_SHARE * rows)
 
 
-def split_dataset(data: Dataset, seed: int = 0, repeat: int = 0) -> Split:
-    """A random 80/20 split. Missing cells in both parts take the training part's means."""
-    values, target = numbers(data.features, allow_missing=True), data.target.to_numpy(dtype=float)
-    order = generator(seed, repeat, "split").permutation(len(values))
-    train, test = np.split(order, [training_rows(len(values))])
-    filled = np.where(np.isnan(values), _fill_values(values[train]), values)
-    return Split(
-        filled[train],
-        target[train],
-        filled[test],
-        target[test],
-        list(data.features.columns),
-        *assign_players(list(data.features.columns), data.groups),
-    )
+def split_dataset(
+    data: Dataset,
+    seed: int = 0,
+    repeat: int = 0,
+    most: int | None = None,
+    fill: bool = True,
+    owners: Owners = None,
+) -> Split:
+    """A random 80/20 split of the rows, or of a fresh sample of ``most`` of them.
+
+    With ``fill``, numbers are floats, and missing numbers and dates take the training means.
+    Rows with the same label in ``owners`` stay together.
+    """
+    table, rng = data.frame, generator(seed, repeat, "split")
+    if owners is None:
+        if most is not None and len(table) > most:
+            table = table.sample(most, random_state=generator(seed, repeat, "sample"))
+        rows = np.split(rng.permutation(len(table)), [training_rows(len(table))])
+    else:
+        rows = _by_person(owners, most or len(table), rng)
+        owners = owners[np.concatenate(rows)]
+    parts = [table.iloc[part].reset_index(drop=True) for part in rows]
+    if fill:
+        coding = Coding(parts[0].drop(columns=text_columns(table)))
+        for part in parts:
+            part[coding.columns] = coding.table(filled(coding.codes(part), coding.means))
+    # A copy holds the columns of one type together, which makes every later step quicker.
+    return Split(data, parts[0].copy(), parts[1].copy(), owners)
 
 
-def _fill_values(train: np.ndarray) -> np.ndarray:
-    """Column means, or 0 for an empty column. Clipping keeps a constant column constant."""
-    known = np.where(np.isnan(train).all(axis=0), 0.0, train)
-    return np.clip(np.nanmean(known, axis=0), np.nanmin(known, axis=0), np.nanmax(known, axis=0))
+def _by_person(owners: np.ndarray, most: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of the training and test people: as many as ``most`` rows allow, or a few more."""
+    labels, people = pd.factorize(owners)
+    places = rng.permutation(len(people))[labels]
+    fitting = int(np.bincount(places).cumsum().searchsorted(most, "right"))
+    taken = min(max(fitting, LEAST_PEOPLE), len(people))
+    trains = places < training_rows(taken)
+    return [np.flatnonzero(trains), np.flatnonzero(~trains & (places < taken))]

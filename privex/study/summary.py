@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from privex.study.releases import CONTROLS
+from privex.study.settings import CONTROLS
 from privex.study.split import TEST_SHARE
+
+_OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
 
 
 class Interval(NamedTuple):
@@ -18,7 +20,7 @@ class Interval(NamedTuple):
     high: float
 
 
-def interval(values: Any, overlap: float = TEST_SHARE / (1 - TEST_SHARE)) -> Interval:
+def interval(values: Any, overlap: float = _OVERLAP) -> Interval:
     """The mean of one value per split, with a 95% t interval that allows for overlapping splits.
 
     Splits share most of their records, so their results are correlated and s²/n is too small.
@@ -29,9 +31,47 @@ def interval(values: Any, overlap: float = TEST_SHARE / (1 - TEST_SHARE)) -> Int
     known = known[np.isfinite(known)]
     if len(known) < 2:
         return Interval(float(known[0]) if len(known) else np.nan, -np.inf, np.inf)
-    error = np.sqrt(known.var(ddof=1) * (1 / len(known) + overlap))
+    error = standard_error(known, overlap)
     mean, half = float(known.mean()), float(stats.t.ppf(0.975, len(known) - 1) * error)
     return Interval(mean, mean - half, mean + half)
+
+
+def standard_error(values: Any, overlap: float = _OVERLAP) -> float:
+    """That of the mean in `interval`."""
+    return float(np.sqrt(np.var(values, ddof=1) * (1 / len(values) + overlap)))
+
+
+def membership_over_splits(rows: pd.DataFrame) -> Interval:
+    """One setting's membership risk: the greatest of the attacks' means over splits, from 0 to 1.
+
+    One split's outsiders are few, so its own choice of attack is often not the best.
+    """
+    attacks = (
+        rows.filter(like="membership_by_").groupby(rows["repeat"]).mean().dropna(axis=1, how="all")
+    )
+    best = interval(attacks[attacks.mean().idxmax()] if attacks.size else [])
+    return Interval(*np.clip(best, 0, 1).tolist())
+
+
+def setting_means(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each group's mean of every measure, with membership risk as `membership_over_splits`."""
+    means = results.groupby(by, sort=False).mean(numeric_only=True)
+    attacks = means.filter(like="membership_by_")
+    return means.assign(membership_risk=attacks.max(axis=1).clip(0)) if attacks.size else means
+
+
+def against_floor(results: pd.DataFrame) -> pd.DataFrame:
+    """A row per data set, method, k and model: `setting_means`, the ``floor``, and their ``ratio``.
+
+    The ratio is missing unless every split has a drift.
+    """
+    keys = ["dataset", "method", "k", "model"]
+    rows = masked_rows(results)
+    means = setting_means(rows, keys)
+    complete = rows["drift"].notna().groupby([rows[key] for key in keys]).all()
+    floors = control_rows(results).groupby(["dataset", "model"])["drift"].mean().rename("floor")
+    means = means.join(floors, on=["dataset", "model"])
+    return means.assign(ratio=(means["drift"] / means["floor"]).where(complete)).reset_index()
 
 
 def ratio_interval(numerators: Any, denominators: Any) -> Interval:
@@ -40,6 +80,15 @@ def ratio_interval(numerators: Any, denominators: Any) -> Interval:
         logs = np.log(np.clip(numerators / denominators, 1e-12, 1e12))
     with np.errstate(over="ignore"):
         return Interval(*(float(np.exp(value)) for value in interval(logs)))
+
+
+def ratio_of_means(numerators: pd.Series, denominators: pd.Series) -> Interval:
+    """Like `ratio_interval`, for values that may be 0. It is undefined if all denominators are."""
+    if not (scale := denominators.mean()) > 1e-9:
+        return Interval(np.nan, np.nan, np.nan)
+    ratio = numerators.mean() / scale
+    _, low, high = interval((numerators - ratio * denominators) / scale)
+    return Interval(float(ratio), max(ratio + low, 0.0), ratio + high)
 
 
 def masked_rows(results: pd.DataFrame) -> pd.DataFrame:
@@ -58,13 +107,6 @@ def bands(results: pd.DataFrame, measure: str, by: list[str]) -> pd.DataFrame:
     return pd.DataFrame(
         {"low": grouped.quantile(0.1), "median": grouped.median(), "high": grouped.quantile(0.9)}
     ).reset_index()
-
-
-def across_models(results: pd.DataFrame) -> pd.DataFrame:
-    """A row per release, holding the median over models, under the model name ``all``."""
-    keys = ["dataset", "protocol", "method", "k", "repeat"]
-    medians = results.groupby(keys, sort=False).median(numeric_only=True)
-    return medians.reset_index().assign(model="all")
 
 
 def at_risk(results: pd.DataFrame, risk: float, measure: str = "drift") -> pd.DataFrame:

@@ -3,28 +3,22 @@
 A trainer is a function ``train(table, rng)`` from a table, target last, to a fitted model.
 """
 
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score
 
 from privex.checks import whole_number
-from privex.explain.game import Games
-from privex.explain.shapley import solve
 from privex.lifecycle.attacks import Trainer
 from privex.lifecycle.differential import Bounds, fit_from_summaries, fit_penalised, noisy_entries
-from privex.masking.apply import mask_values
 from privex.masking.registry import find_method
-from privex.measures.agreement import agreement
+from privex.masking.release import Recipe
 from privex.study.models import new_model
-from privex.study.releases import Setting
-from privex.study.repeat import Design, Trial
-from privex.study.split import generator
+from privex.study.run import labelled
+from privex.study.runner import run_trials
+from privex.study.settings import Design, Setting
 from privex.tables.datasets import Dataset
-from privex.threads import one_thread
 
 #: Round limits for the Diabetes columns, target last, of the kind that a study's protocol fixes
 #: before any patient is seen. A few values fall outside them.
@@ -59,12 +53,10 @@ def masked_trainer(model: str, method: str, k: float, mask_target: bool = False)
     """Mask the features, and the target too if asked, then fit."""
 
     def change(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        released, columns = table.copy(), slice(None if mask_target else -1)
-        options: dict[str, Any] = {"target": table[:, -1], "target_is_masked": mask_target}
-        released[:, columns] = mask_values(
-            table[:, columns], find_method(method), k, rng, **options
-        )
-        return released
+        *features, target = range(table.shape[1])
+        masked = features + [target] * mask_target
+        recipe = Recipe(find_method(method), k, masked, target, raw=True, order="C")
+        return np.array(recipe.apply(pd.DataFrame(table), rng).table, order="C")
 
     return plain_trainer(model, change)
 
@@ -79,14 +71,6 @@ def private_trainers(bounds: Bounds, epsilon: float, model: str = "linear") -> d
     return {"Noisy entries": local} | (central if model == "linear" else {})
 
 
-def explain(model: Any, records: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """Shapley values, a player to a column. A model that explains itself is left to do so."""
-    if hasattr(model, "shapley_values"):
-        return model.shapley_values(records, baseline)
-    columns = np.arange(len(baseline))
-    return solve(Games(model, records, baseline, list(map(str, columns)), columns))[0]
-
-
 def run_trainers(
     data: Dataset, trainers: Mapping[tuple[str, float], Trainer], repeats: int, seed: int
 ) -> pd.DataFrame:
@@ -96,23 +80,8 @@ def run_trainers(
     measure of agreement, ``r2``, and the processor ``seconds`` spent training, predicting and
     explaining. The rows of the method ``bootstrap`` are the resampling floor.
     """
-    design = Design(data, {"linear": "linear"}, seed=whole_number(seed, "The seed", 0))
-    rows = []
-    with one_thread():
-        for repeat in range(whole_number(repeats, "repeats", 1)):
-            trial = Trial(design, repeat)
-            rows += trial.rows(Setting("bootstrap"), ["linear"])
-            rows += [_row(trial, *key, train) for key, train in trainers.items()]
-    return pd.DataFrame(rows).drop(columns=["status", "note"]).dropna(axis=1, how="all")
-
-
-def _row(trial: Trial, method: str, k: float, train: Trainer) -> dict[str, Any]:
-    split, table = trial.split, trial.release(Setting("identity"))
-    rng = generator(trial.design.seed, trial.repeat, f"train {method} {float(k)}")
-    start = time.process_time()
-    model = train(table, rng)
-    predicted, values = model.predict(split.test), explain(model, split.test, split.baseline)
-    seconds = time.process_time() - start
-    key = {"model": "linear", "method": method, "k": float(k), "repeat": trial.repeat}
-    scores = {"r2": r2_score(split.test_target, predicted), "seconds": seconds}
-    return key | agreement(trial.reference("linear").explanation, values) | scores
+    design = Design(data, {"linear": "linear"}, seed=whole_number(seed, "The seed", 0), attacks=())
+    settings = [Setting(method, float(k), train=train) for (method, k), train in trainers.items()]
+    splits = range(whole_number(repeats, "repeats", 1))
+    results = run_trials(design, [Setting("bootstrap"), *settings], splits)
+    return labelled(results.drop(columns=["status", "note"]), design)

@@ -9,6 +9,8 @@ class Source:
 
     ``file`` is in ``data/``, unless ``url`` says where to download it; without a file the table
     is scikit-learn's of the same name. ``checksum`` is that of the parsed table.
+
+    A data set that is ``studied`` gets its experiment chapters, and counts in the findings.
     """
 
     title: str
@@ -18,6 +20,7 @@ class Source:
     file: str = ""
     url: str = ""
     checksum: str = ""
+    studied: bool = True
 
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
@@ -81,6 +84,7 @@ SOURCES = {
         "a measure of earnings.",
         citation=_CASC,
         file="census.csv",
+        studied=False,
     ),
     "support2": Source(
         title="SUPPORT",
@@ -91,8 +95,14 @@ SOURCES = {
         citation="Knaus et al. (1995). Annals of Internal Medicine 122:191-203. Courtesy of the "
         "Vanderbilt University Department of Biostatistics.",
         file="support2.csv",
+        studied=False,
     ),
 }
+
+
+def studied() -> list[str]:
+    """The names of the data sets that the book studies."""
+    return [name for name, source in SOURCES.items() if source.studied]
 
 
 def title_of(name: str) -> str:

@@ -1,7 +1,9 @@
 """What the readers of numbers and of dates have in common."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pandas as pd
 
@@ -22,6 +24,26 @@ MISSING = {"None", *(case(word) for word in _SPELLINGS for case in _CASES)}
 
 #: Among words, some of those are more likely an answer, an element or a name.
 MISSING_IN_TEXT = MISSING - {"None", "Na", "Nan", "Nat", "nat", "NAT", "Null"}
+
+
+_ZEROS = re.compile(r"(-?[0-9]+)(?:[.,]0{1,2}|[.,]0{4,}|[.,]([0-9]*[1-9])0*)")
+
+
+def is_code(cell: str, codes: Collection[str]) -> bool:
+    """Whether the cell is one of the codes, though it may spell 99 as 99.0, or 9.9 as 9,90."""
+    return _plain(cell) in map(_plain, codes)
+
+
+def _plain(cell: str) -> str:
+    found = _ZEROS.fullmatch(cell)
+    return ".".join(filter(None, found.groups())) if found else cell
+
+
+def as_clock(duration: timedelta) -> str:
+    """A duration in hours, minutes and seconds, as in 25:00:00."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    minutes = str(timedelta(seconds=rest.total_seconds())).removeprefix("0:")
+    return f"{'-' * (duration < timedelta(0))}{hours:02}:{minutes}"
 
 
 @dataclass(frozen=True)

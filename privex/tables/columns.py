@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,16 @@ from privex.tables.cells import (
     Doubt,
     Parsed,
     Stray,
+    is_code,
 )
-from privex.tables.dates import ORDERS, parse_dates
+from privex.tables.dates import ORDERS, date_readings, is_iso_date, packed_dates, parse_dates
 from privex.tables.formulas import unescape
 from privex.tables.layout import Grid
 from privex.tables.numerals import MARKS, is_numeral, narrowed, parse_numbers
 
 _INSPECTED = 1000  # How many of a text column's distinct values its note rests on.
 _HEADER_HINT = " If that row is the header, give it with --header-row N (header_row=N in Python)."
+_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]{1,2}|\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -79,10 +82,10 @@ def _parse(grid: Grid, name: str, hints: Hints, *, patient: bool) -> Parsed:
     """One column. If ``patient``, an ambiguity is raised as such, to be tried again later."""
     column = grid.columns[name]
     if isinstance(column, pd.Series):
-        return Parsed(_stored(grid, name, column, hints))
+        return _stored(grid, name, column, hints)
     joined = _tidied(JOINT.join(column), escaped=grid.separator is not None)
     if name in hints.text:
-        return Parsed(_words(joined.split(JOINT), hints.missing))
+        return Parsed(_without(_words(joined.split(JOINT), hints.missing), hints.missing))
     try:
         parsed = _values(_blanked(joined, MISSING | hints.missing), hints, grid, patient)
     except Doubt as doubt:
@@ -93,10 +96,16 @@ def _parse(grid: Grid, name: str, hints: Hints, *, patient: bool) -> Parsed:
             raise _explained(doubt, name, grid.rows[doubt.position], cell) from None
         parsed = Parsed(None)
     if parsed and parsed.values is not None:
-        return replace(parsed, values=_without(parsed.values, hints.missing))
+        parsed = replace(parsed, values=_without(parsed.values, hints.missing))
+        return _unpacked(parsed, hints.dates, "ymd")
     cells = joined.split(JOINT)
     signs = {"-", "--", "---"} if "+" in cells else set()
-    words = _words(cells, (MISSING_IN_TEXT - signs) | hints.missing)
+    words = _without(_words(cells, (MISSING_IN_TEXT - signs) | hints.missing), hints.missing)
+    # A date such as 01021984 has a leading zero, as a code has.
+    if parsed and parsed.note and (words.dropna().str.len() == 8).all():
+        digits = Parsed(pd.to_numeric(words))
+        if (dates := _unpacked(digits, hints.dates)) is not digits:
+            return dates
     return Parsed(words, note=parsed.note if parsed else _oddity(words))
 
 
@@ -153,15 +162,35 @@ def _text(cells: Iterable[str], missing: set[str]) -> pd.Series:
 
 
 def _without(values: pd.Series, missing: Collection[str]) -> pd.Series:
-    """Codes such as -99 are missing however the file spells them: -99.0 too."""
-    codes = [float(word) for word in missing if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word)]
-    if not codes or values.dtype.kind not in "iuf":
+    """Codes are missing however the file spells them: -99 as -99.0, and a date in any order."""
+    if not missing:
         return values
-    return narrowed(values.convert_dtypes().mask(values.isin(codes)))
+    if values.dtype.kind == "M":
+        return values.mask(values.isin([day for word in missing for day in date_readings(word)]))
+    if values.dtype.kind not in "iuf":
+        return values.mask(
+            values.isin([c for c in values.dropna().unique() if is_code(c, missing)])
+        )
+    codes = [float(word.replace(",", ".")) for word in missing if _NUMBER.fullmatch(word)]
+    return narrowed(values.convert_dtypes().mask(values.isin(codes))) if codes else values
 
 
-def _stored(grid: Grid, name: str, values: pd.Series, hints: Hints) -> pd.Series:
-    """A column that the file holds as numbers or dates."""
+def _unpacked(parsed: Parsed, *orders: str | None) -> Parsed:
+    """Numbers as dates, if all are such as 19841231 in one of these orders."""
+    if parsed.values is not None and parsed.values.dtype.kind == "i":
+        for order in filter(None, orders):
+            if (dates := packed_dates(parsed.values, order)) is not None:
+                return Parsed(dates, note=f"has dates of eight digits, with the {ORDERS[order]}")
+    return parsed
+
+
+def _stored(grid: Grid, name: str, values: pd.Series, hints: Hints) -> Parsed:
+    """A column whose type the file holds. Only an option, or an ISO date, overrules that."""
+    if values.dtype == object and isinstance(next(iter(values.dropna()), None), Decimal):
+        values = _decimals(values)
+    if values.dtype.kind not in "iufM":
+        words = _without(_text(values.astype(str).where(values.notna(), ""), {""}), hints.missing)
+        return Parsed(words) if name in hints.text else _stored_text(words, hints)
     if values.dtype.kind != "M":
         infinite = np.isinf(values.to_numpy(float, na_value=np.nan))
         if infinite.any() and name not in {*hints.lenient, *hints.text}:
@@ -169,10 +198,37 @@ def _stored(grid: Grid, name: str, values: pd.Series, hints: Hints) -> pd.Series
                 place = int(infinite.argmax())
                 raise _explained(Stray("number", place), name, grid.rows[place], str(values[place]))
             values = values.mask(infinite)
-        values = _without(narrowed(values), hints.missing)
+        values = narrowed(values)
+    values = _without(values, hints.missing)
     if name in hints.text:
-        return _text(values.astype(str).where(values.notna(), ""), {""})
-    return values
+        return Parsed(_text(values.astype(str).where(values.notna(), ""), {""}))
+    return _unpacked(Parsed(values), hints.dates)
+
+
+def _decimals(values: pd.Series) -> pd.Series:
+    """Whole numbers stay exact, as text if they are too long for an integer."""
+    known = values.dropna()
+    if any(cell != cell.to_integral_value() for cell in known):
+        return values.astype(float)
+    whole = [None if cell is None else int(cell) for cell in values]
+    return pd.Series(whole, dtype="Int64" if max(known.max(), -known.min()) < 2**63 else object)
+
+
+def _stored_text(words: pd.Series, hints: Hints) -> Parsed:
+    distinct, cells = words.dropna().unique().tolist(), words.fillna("").tolist()
+    if not distinct:
+        return Parsed(words)
+    with suppress(Doubt):
+        if (hints.dates or all(map(is_iso_date, distinct))) and (
+            dates := parse_dates(cells, hints.dates)
+        ):
+            return replace(dates, values=_without(dates.values, hints.missing))
+        if all(map(is_numeral, distinct)):
+            numbers = hints.decimal and parse_numbers(JOINT.join(cells), hints.decimal)
+            if numbers and numbers.values is not None:
+                return numbers
+            return Parsed(words, note="is stored as text. To read numbers, give --decimal")
+    return Parsed(words)
 
 
 def _explained(doubt: Doubt, name: str, row: int, cell: str) -> PrivexError:

@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +20,9 @@ _TIMEOUT_SECONDS = 5
 class Dataset:
     """A table split into features and target.
 
-    ``groups`` names features that count as one player in an explanation, such as the indicator
-    columns made from one text column.
+    ``groups`` names features that count as one player in an explanation. ``classes`` lists the
+    target's values, in the order of their codes, if it is to be treated as a class. ``unused``
+    features are part of a release, and of no model.
     """
 
     name: str
@@ -28,11 +31,26 @@ class Dataset:
     citation: str = ""
     description: str = ""
     groups: dict[str, list[str]] = field(default_factory=dict)
+    classes: pd.Index | None = None
+    unused: tuple[Any, ...] = ()
 
     @property
     def frame(self) -> pd.DataFrame:
         """Features and target in one table, the target last."""
-        return pd.concat([self.features, self.target], axis=1)
+        return pd.concat([self.features, self.target.rename(self.target_name)], axis=1)
+
+    @property
+    def predictors(self) -> list[Any]:
+        """The names of the features that models see."""
+        return [name for name in self.features.columns.tolist() if name not in self.unused]
+
+    @cached_property
+    def target_name(self) -> Any:
+        """The target's name in `frame`, which no feature has."""
+        name = "target" if self.target.name is None else self.target.name
+        while name in self.features.columns:
+            name = f"{name}_"
+        return name
 
 
 def load_dataset(name: str) -> Dataset:
@@ -63,7 +81,7 @@ def table_checksum(table: pd.DataFrame) -> str:
             values = column.to_numpy(dtype="<f8", na_value=np.nan)
             parts += [np.isnan(values).tobytes(), np.nan_to_num(values).tobytes()]
         else:
-            parts.append("\0".join(column.fillna("").astype(str)))
+            parts.append("\0".join(column.astype("string").fillna("")))
     return digest(*parts)
 
 

@@ -10,6 +10,8 @@ from privex.tables.cells import Ambiguous, Parsed, fitting
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
+_GLANCE = 100
+_PACKED = {"dmy": "%d%m%Y", "mdy": "%m%d%Y", "ymd": "%Y%m%d"}
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
 _PART = r"(\d{1,4}(?!\d)|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -25,7 +27,17 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?", re.ASCII)
 
 def is_date(cell: str) -> bool:
     """Whether the cell is a date in some order of day, month and year."""
-    return bool(_readings(cell, None, set()))
+    return bool(date_readings(cell))
+
+
+def is_iso_date(cell: str) -> bool:
+    """Whether the cell is written as 2020-04-23, with or without a time."""
+    return _ISO.match(cell) is not None and is_date(cell)
+
+
+def date_readings(cell: str) -> list[datetime]:
+    """Every date that the cell may mean."""
+    return list(_readings(cell, None, set()).values())
 
 
 def parse_dates(cells: list[str], order: str | None) -> Parsed | None:
@@ -48,6 +60,21 @@ def parse_dates(cells: list[str], order: str | None) -> Parsed | None:
     values = pd.Series(list(map(moments.get, cells)), dtype="datetime64[us]")
     proven = len(orders) == 1 and any(found != moments for found in readable.values())
     return Parsed(values, orders[0] if proven else None, " and ".join(sorted(remarks)))
+
+
+def packed_dates(numbers: pd.Series, order: str, share: float = 1) -> pd.Series | None:
+    """Whole numbers such as 19841231 as datetimes, if that ``share`` are dates in that order."""
+    known = numbers.dropna()
+    if known.empty or known.between(10**6, 10**8).mean() < share:
+        return None
+    if (
+        len(known) > _GLANCE
+        and packed_dates(known[:: 1 + len(known) // _GLANCE], order, share) is None
+    ):
+        return None
+    digits = numbers.where(numbers.abs() < 10**8).astype("Int64").astype("string").str.zfill(8)
+    dates = pd.to_datetime(digits, format=_PACKED[order], errors="coerce").astype("datetime64[us]")
+    return dates if dates.dt.year.between(1850, 2100).sum() >= share * len(known) else None
 
 
 def _readings(cell: str, asked: str | None, remarks: set[str]) -> dict[str, datetime]:

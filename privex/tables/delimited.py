@@ -1,4 +1,4 @@
-"""Read CSV and TSV files: find the encoding and the separator, then split the rows."""
+"""Read CSV and TSV files: decode them, find the separator, then split the rows."""
 
 import codecs
 import csv
@@ -8,7 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from math import inf
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from privex.errors import PrivexError
 from privex.tables.cells import JOINT, STORED
@@ -18,24 +21,25 @@ from privex.tables.numerals import is_numeral
 
 # Commas come last because they also turn up inside cells, and the first wins a tie.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+#: The encodings that a file may have without being named, the likeliest first.
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 _BLOCK = 2**20
 _NOT_TEXT = (
     "The file is damaged, or is not CSV, TSV, a workbook, Parquet, SPSS or Stata. "
     "Save the table as CSV or xlsx."
 )
+_JOINED = (
+    "Row {} has a quotation mark that is closed only on a later line, which joins what may be "
+    "several rows. If the marks belong to the cells, remove them, or save the table as xlsx."
+)
+_LONE = re.compile(r"[\r\n]")
 _NAME_ENCODING = "name its encoding, as in --encoding cp1250 (encoding='cp1250' in Python)"
 
 
 def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> Grid:
     """The columns of a text file."""
-    encoding, lines = _survey(path, encoding)
+    encoding = encoding or _encoding(path)
+    lines = _count_lines(path, encoding)
     with path.open(encoding=encoding, newline="") as file:
         start = int(file.read(1) == "\ufeff")
         file.seek(0)
@@ -46,65 +50,58 @@ def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> 
             raise PrivexError("The file holds HTML, XML or JSON. Save the table as CSV or xlsx.")
         declared = re.match(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', sample, re.IGNORECASE)
         separator = declared[1] if declared else _separator(sample)
-        rows = _rows(file, separator, sample, skip_first=bool(declared))
+        joined: list[int] = []
+        rows = _rows(file, separator, sample, joined, skip_first=bool(declared))
         grid = lay_out(rows, header_row, lines)
     split = (
         f"separated by {_SEPARATORS.get(separator, separator)}" if separator else "in one column"
     )
     grid.notes.insert(0, f"The file is text in the {encoding.upper()} encoding, {split}.")
     grid.separator = separator
+    if joined:
+        grid.doubts.append(_JOINED.format(joined[0]))
     return grid
 
 
-def _survey(path: Path, asked: str | None) -> tuple[str, int]:
-    """An encoding that decodes the whole file, and the number of lines."""
-    with path.open("rb") as file:
-        start = file.read(4096)
-    encoding = asked or _evident_encoding(start)
-    try:
-        return encoding or "utf-8", _count_lines(path, encoding or "utf-8")
-    except LookupError:
-        raise PrivexError(f"Unknown encoding {asked!r}. Try utf-8, utf-16 or cp1252.") from None
-    except UnicodeError:
-        if encoding:
-            raise PrivexError(
-                f"The file is not valid {encoding}. Save it again as UTF-8, or {_NAME_ENCODING}."
-            ) from None
-    if b"\0" in start:
-        raise PrivexError(_NOT_TEXT)
-    if not all(block.isascii() for block in _blocks(path, "utf-8", "ignore")):
-        raise PrivexError(
-            f"The file is only partly UTF-8. Save it again as UTF-8, or {_NAME_ENCODING}."
-        )
-    return _survey(path, "cp1252")
+def _encoding(path: Path) -> str:
+    """The likeliest encoding that charset_normalizer finds possible, and that gives lines.
+
+    Its own ranking is by likeness to prose, and takes a column of "a_b" for Chinese in UTF-16.
+    """
+    content = path.read_bytes()
+    # Wide text has a zero byte in every line break. Fewer are damage.
+    allowed = _WIDE if 2 * content.count(b"\0") > content.count(b"\n") else _NARROW
+    fits = [fit.encoding for fit in from_bytes(content, threshold=inf, cp_isolation=allowed)]
+    if not fits:
+        raise PrivexError(f"{_NOT_TEXT} If it is text, {_NAME_ENCODING}.")
+    found = min(fits, key=lambda name: (not _has_lines(content, name), allowed.index(name)))
+    if found == "cp1252" and not content.decode("utf-8", "ignore").isascii():
+        raise PrivexError(f"The file is only partly UTF-8. Save it as UTF-8, or {_NAME_ENCODING}.")
+    return codecs.lookup(found).name
 
 
-def _evident_encoding(start: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte beside every digit and separator.
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _blocks(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
-    with path.open(encoding=encoding, errors=errors) as file:
-        while block := file.read(_BLOCK):
-            yield block
+def _has_lines(content: bytes, encoding: str) -> bool:
+    return re.search("[\r\n]", content[:_BLOCK].decode(encoding, "ignore")) is not None
 
 
 def _count_lines(path: Path, encoding: str) -> int:
+    """The number of lines, if the whole file is text and within the limits."""
     lines = unbroken = 0
-    for block in _blocks(path, encoding):
-        if JOINT in block or STORED in block:
-            raise PrivexError(_NOT_TEXT)
-        ends = block.count("\n")
-        lines, unbroken = lines + ends, 0 if ends else unbroken + len(block)
-        check_limit("rows", lines - 1)
-        check_limit("characters in a row", unbroken)
+    try:
+        with path.open(encoding=encoding) as file:
+            while block := file.read(_BLOCK):
+                if JOINT in block or STORED in block:
+                    raise PrivexError(_NOT_TEXT)
+                ends = block.count("\n")
+                lines, unbroken = lines + ends, 0 if ends else unbroken + len(block)
+                check_limit("rows", lines - 1)
+                check_limit("characters in a row", unbroken)
+    except LookupError:
+        raise PrivexError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    except UnicodeError:
+        raise PrivexError(
+            f"The file is not valid {encoding}. Save it again as UTF-8, or {_NAME_ENCODING}."
+        ) from None
     return lines
 
 
@@ -128,23 +125,36 @@ def _separator(sample: str) -> str:
 
 
 def _rows(
-    lines: Iterable[str], separator: str, sample: str, *, skip_first: bool
+    lines: Iterable[str], separator: str, sample: str, joined: list[int], *, skip_first: bool
 ) -> Iterator[list[str]]:
+    """Each row's cells. The numbers of any that may be several rows are added to ``joined``."""
     delimiter = separator or STORED
     edge = re.escape(delimiter)
     padded = delimiter != " " and re.search(rf'(^|{edge}) +"|" +({edge}|\r|\n)', sample)
     if padded and not _splits(sample, delimiter):
         lines = (re.sub(rf'" +(?={edge}|[\r\n]|\Z)', '"', line) for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=bool(padded), strict=True)
-    done = 0
+    done = line = 0
     try:
         for done, cells in enumerate(reader, 1):
+            if reader.line_num > line + 1 and _holds_rows(cells, delimiter):
+                # A cell may hold a comma or the like, but hardly a tab, or a lone quotation mark.
+                if delimiter == "\t" or any(_LONE.match(c.replace(delimiter, "\n")) for c in cells):
+                    raise PrivexError(_JOINED.format(done))
+                joined.append(done)
+            line = reader.line_num
             yield [] if skip_first and done == 1 else cells
     except csv.Error as error:
         raise PrivexError(
             f"Row {done + 1} has a stray or unclosed quotation mark, or a cell of more than "
             f"{csv.field_size_limit():,} characters. Correct that row."
         ) from error
+
+
+def _holds_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether each line of a record, without its quotes, would be a whole row."""
+    lines = filter(None, re.split("[\r\n]", delimiter.join(cells)))
+    return len(cells) > 1 and all(line.count(delimiter) == len(cells) - 1 for line in lines)
 
 
 def _splits(sample: str, delimiter: str) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 # A signed number or a lone sign is harmless. Apostrophes are included so that `unescape` can
 # tell the one that `escape` added from those that were there before.
 _FORMULA = re.compile(r"'*+\s*+(?![+-][0-9.,\s$€£¥₹%]*+(?:[eE][+-]?[0-9]+)?\Z)[=+\-@]")
@@ -15,6 +17,15 @@ def is_formula(text: str) -> bool:
 def escape(text: str) -> str:
     """The text, after an apostrophe if it needs one."""
     return f"'{text}" if is_formula(text) else text
+
+
+def as_csv(results: pd.DataFrame) -> str:
+    """A table of results as CSV, with its text escaped."""
+    safe = results.copy(deep=False)
+    for name, column in results.items():
+        if column.dtype.kind == "O":
+            safe[name] = column.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def unescape(text: str) -> str:

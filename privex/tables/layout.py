@@ -5,7 +5,7 @@ import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import pandas as pd
@@ -30,15 +30,16 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 class Grid:
     """A file's columns, before their text is typed.
 
-    A column is a Series if the file stores it as numbers or dates, and otherwise a list of runs
+    A column is a Series if the file stores its type, and otherwise a list of runs
     of cells, joined by `JOINT`. ``rows`` numbers the records for messages. ``separator`` is that
-    of a text file, and ``""`` if it has one column.
+    of a text file, and ``""`` if it has one column. ``doubts`` tell what may have been misread.
     """
 
     columns: dict[str, list[str] | pd.Series]
     rows: Sequence[int]
     notes: list[str]
     separator: str | None = None
+    doubts: list[str] = field(default_factory=list)
 
 
 def tidy(name: object) -> str:
@@ -140,7 +141,14 @@ def _likely_header(head: list[Row]) -> Row:
         (wide[i] for i in range(1, len(wide) - 1)[:_TITLE_ROWS] if _ends_title(wide, i, span)),
         wide[0],
     )
-    _check_names(best, [cells for number, cells in head if number > best[0]])
+    below = [row for row in head if row[0] > best[0]]
+    _check_names(best, [cells for _, cells in below])
+    if len(below) > 2 and _labels_the_columns(best[1], below[0][1], [c for _, c in below[1:]]):
+        raise PrivexError(
+            f"Row {below[0][0]} looks like a second header, and would be counted as a person. "
+            f"Delete it, or take the names from it with --header-row {below[0][0]}. If it is a "
+            f"record, say so with --header-row {best[0]} (header_row= in Python)."
+        )
     return best
 
 
@@ -179,11 +187,31 @@ def _check_names(header: Row, below: list[list[str]]) -> None:
         )
 
 
+def _labels_the_columns(names: list[str], cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row has only words that its columns never repeat, and that read like labels."""
+    signs = []
+    for place, (name, cell) in enumerate(zip(names, cells, strict=False)):
+        column = [row[place].strip() for row in below if place < len(row) and row[place].strip()]
+        if not (cell := cell.strip()) or not column:
+            continue
+        if _is_value(cell) or cell in MISSING or cell in column:
+            return False
+        wordier = len(cell.split()) > max(len(other.split()) for other in column)
+        echoes = [name.strip().casefold() in other.casefold() for other in (cell, *column)]
+        signs.append(
+            all(map(_is_value, column))
+            or cell.endswith("?")
+            or (len(name) > 2 and echoes[0] and not any(echoes[1:]))
+            or (wordier and 2 * len(set(column)) <= len(column) + 1)
+        )
+    return sum(signs) >= max(2, len(signs) / 2)
+
+
 def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
     """The rows at the header's width, without a closing total or footnotes."""
     width, named = len(header), _width(header) or len(header)
     held: list[Row] = []  # Rows that are no records if nothing but their like follows.
-    last, totals = 0, 0
+    last, totals, repeats = 0, 0, 0
     for row in rows:
         number, cells = row
         first = cells[0]
@@ -191,6 +219,8 @@ def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterat
             yield row
         elif cells == [""]:
             continue
+        elif cells == header and not any(map(_is_value, header)):
+            repeats += 1
         elif last and not first[:1].isdigit() and _may_close(cells, width, number > last + 1):
             held.append(row)
             totals += _is_total(cells)
@@ -201,6 +231,8 @@ def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterat
             totals += not last and _is_total(cells)
             last = number
             yield row if len(cells) == width else _fitted(row, width, named)
+    if repeats:
+        notes.append(f"Rows that repeat the header were skipped: {repeats:,} in all.")
     if totals > 1 and any(_is_total(cells) for _, cells in held):
         # Like a total hip replacement: a word that recurs in the column is one of its values.
         yield from (_fitted(other, width, named) for other in held)

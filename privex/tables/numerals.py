@@ -18,9 +18,8 @@ _UNITS = "$€£¥₹%"
 _NINES = str.maketrans("012345678", "9" * 9)
 _INT64_DIGITS = 18
 _PADDED = re.compile(f"{JOINT}0[0-9][0-9]")
-# Before version 3.1, pandas must be asked to get a number's last digit right.
+_ZERO_FIRST = re.compile(f"{JOINT}0[0-9]")
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
@@ -70,6 +69,8 @@ def parse_numbers(joined: str, decimal: str | None) -> Parsed | None:
     if np.isinf(values).any():
         raise Stray("number", int(np.isinf(values).argmax()))
     note = f"was read without its {unit} sign" if unit else ""
+    if _ZERO_FIRST.search(JOINT + joined):
+        note = "has leading zeros, and was read as numbers. If it holds codes, name it in --text"
     return Parsed(narrowed(pd.Series(values)), marks[0] if marked else None, note)
 
 
@@ -113,8 +114,7 @@ def _are_codes(joined: str, counts: Counter[str]) -> bool:
     """Whether strings of digits would lose something as numbers: leading zeros, or precision."""
     if any(shape.count("9") > _INT64_DIGITS for shape in counts):
         return True
-    padded = len(_PADDED.findall(JOINT + joined))
-    return padded > 0 and (len(counts) == 1 or 2 * padded >= counts.total())
+    return _PADDED.search(JOINT + joined) is not None
 
 
 def _floats(joined: str, mark: str) -> np.ndarray:
@@ -125,5 +125,7 @@ def _floats(joined: str, mark: str) -> np.ndarray:
         joined = JOINT.join(c[1:] if c[:1] == STORED else c.translate(plain) for c in cells)
     else:
         joined = joined.translate(plain)
+    if _PANDAS < (3, 1):  # Its quicker parser gets a number's last digit wrong.
+        return np.array([cell or "nan" for cell in joined.split(JOINT)], dtype=float)
     lines = io.BytesIO(f"value{JOINT}{joined}{JOINT}".replace(JOINT, "\n").encode())
-    return pd.read_csv(lines, dtype=float, skip_blank_lines=False, **_EXACT)["value"].to_numpy()
+    return pd.read_csv(lines, dtype=float, skip_blank_lines=False)["value"].to_numpy()

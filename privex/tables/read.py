@@ -1,7 +1,7 @@
 """Read a user's table from a file, as people really save it. See docs/files.md."""
 
-import hashlib
 import os
+import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +11,11 @@ import pandas as pd
 
 from privex.checks import whole_number
 from privex.errors import PrivexError, unknown
+from privex.progress import progress_bar
 from privex.tables.columns import Hints, as_written, typed_table
 from privex.tables.dates import ORDERS
 from privex.tables.delimited import read_delimited
+from privex.tables.files import file_checksum
 from privex.tables.layout import Grid, tidy
 from privex.tables.limits import check_limit
 from privex.tables.numerals import MARKS
@@ -41,13 +43,16 @@ class Reading:
     """A file's table, and what a report or a release needs to know about the file.
 
     ``verbatim`` has the same rows as ``table``, and some of its columns exactly as typed.
-    ``notes`` say how the file was read, and quote no cell. ``checksum`` is the file's SHA-256.
+    ``notes`` say how the file was read, and quote no cell, and ``doubts`` what may have been
+    misread. ``checksum`` is the file's SHA-256. Parquet, SPSS and Stata each ``stores_types``.
     """
 
     table: pd.DataFrame = field(repr=False)
     verbatim: pd.DataFrame = field(repr=False)
     notes: list[str]
     checksum: str
+    doubts: list[str]
+    stores_types: bool
 
 
 def read_table(
@@ -75,7 +80,7 @@ def read_table(
     - ``encoding``: that of a text file that is not Unicode or Windows-1252.
     - ``header_row``: the row of column names, counted from 1, or 0 if there is none.
     """
-    return read_source(
+    read = read_source(
         path,
         sheet=sheet,
         decimal=decimal,
@@ -84,7 +89,10 @@ def read_table(
         missing=missing,
         encoding=encoding,
         header_row=header_row,
-    ).table
+    )
+    for doubt in read.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return read.table
 
 
 def read_source(
@@ -99,12 +107,15 @@ def read_source(
 
     The ``as_typed`` columns are also returned verbatim. They and the ``skip`` columns stay in the
     table, as text if they are ambiguous or hold a stray word, unless their values are ``needed``.
+    The column ``person`` is left as typed in the table itself. With ``forgiving=True``, the file
+    need not have that, or the columns in ``skip`` and ``text``.
     """
     if not isinstance(path, str | os.PathLike):
         raise PrivexError(f"Give the path of a file to read, not a {type(path).__name__}.")
     file = Path(path).expanduser()
     try:
-        return _read(file, _listed(as_typed), _listed(skip), _listed(needed), **options)
+        with progress_bar(f"Reading {file.name}", 1):
+            return _read(file, _listed(as_typed), _listed(skip), _listed(needed), **options)
     except OSError as error:
         raise PrivexError(
             f"Cannot read {file}: {error.strerror or error}. Check its name and permissions."
@@ -113,13 +124,20 @@ def read_source(
         raise PrivexError(f"{file}: {error}") from error.__cause__
 
 
-def match_columns(names: Iterable[str], columns: Iterable[Hashable]) -> list[str]:
-    """The columns that a user means, each once, despite letter case and stray spaces."""
+def match_columns(
+    names: Iterable[str], columns: Iterable[Hashable], forgiving: bool = False
+) -> list[str]:
+    """The columns that a user means, each once, despite letter case and stray spaces.
+
+    A name that matches none is an error, or is passed over if ``forgiving``.
+    """
     known: list[Any] = list(columns)
     matched = []
     for name in _listed(names):
         exact = [column for column in known if column in (name, tidy(name))]
         alike = exact or [c for c in known if tidy(c).casefold() == tidy(name).casefold()]
+        if not alike and forgiving:
+            continue
         if not alike:
             raise unknown("column", name, known)
         if len(alike) > 1 and not exact:
@@ -136,6 +154,8 @@ def _read(
     skip: list[str],
     needed: list[str],
     *,
+    person: str | None = None,
+    forgiving: bool = False,
     sheet: str | int | None = None,
     decimal: str | None = None,
     dates: str | None = None,
@@ -150,20 +170,24 @@ def _read(
         raise unknown("order of dates", dates, ORDERS)
     if header_row is not None:
         header_row = whole_number(header_row, "The header's row", 0)
-    grid = _grid(path, sheet, encoding, header_row)
-    kept, skip, needed = (match_columns(names, grid.columns) for names in (as_typed, skip, needed))
+    missing = frozenset(str(word).strip() for word in _listed(missing))
+    grid = _grid(path, sheet, encoding, header_row, missing)
+    stores_types = all(isinstance(column, pd.Series) for column in grid.columns.values())
+    kept, needed = (match_columns(names, grid.columns) for names in (as_typed, needed))
+    skip, people = (match_columns(n, grid.columns, forgiving) for n in (skip, _listed(person)))
     hints = Hints(
         decimal,
         dates,
-        missing=frozenset(str(word).strip() for word in _listed(missing)),
-        text=match_columns(text, grid.columns),
-        lenient={*kept, *skip} - set(needed),
+        missing=missing,
+        text=match_columns(text, grid.columns, forgiving),
+        lenient={*kept, *skip, *people} - set(needed),
     )
-    verbatim = {name: as_written(grid, name) for name in kept}
+    verbatim, whose = ({name: as_written(grid, name) for name in n} for n in (kept, people))
     table, notes = typed_table(grid, hints)
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    return Reading(table, pd.DataFrame(verbatim, index=table.index), grid.notes + notes, checksum)
+    copied, checksum = pd.DataFrame(verbatim, index=table.index), file_checksum(path)
+    return Reading(
+        table.assign(**whose), copied, grid.notes + notes, checksum, grid.doubts, stores_types
+    )
 
 
 def _listed(items: Any) -> list[Any]:
@@ -174,7 +198,11 @@ def _listed(items: Any) -> list[Any]:
 
 
 def _grid(
-    path: Path, sheet: str | int | None, encoding: str | None, header_row: int | None
+    path: Path,
+    sheet: str | int | None,
+    encoding: str | None,
+    header_row: int | None,
+    missing: frozenset[str],
 ) -> Grid:
     """The file's columns. Its content tells the format, since names often mislead."""
     check_limit("bytes", path.stat().st_size)
@@ -191,4 +219,4 @@ def _grid(
         return read_workbook(path, sheet, header_row)
     if sheet is not None:
         raise PrivexError("The file is not a workbook. Leave out --sheet (sheet= in Python).")
-    return read_stored(path, kind) if kind else read_delimited(path, encoding, header_row)
+    return read_stored(path, kind, missing) if kind else read_delimited(path, encoding, header_row)

@@ -11,15 +11,17 @@ Row = dict[str, Any]
 
 
 def saved_rows(folder: Path) -> Iterator[Row]:
-    """Every row saved in ``folder``. A damaged file is passed over, so its rows are redone."""
+    """Every row saved in ``folder``. A file that changed is passed over, and its rows redone."""
     for path in sorted(folder.glob("[!.]*.json")):
-        try:
-            yield from json.loads(path.read_bytes())
-        except ValueError:
-            continue
+        if path.name == _name(content := path.read_bytes()):
+            yield from json.loads(content)
 
 
 def save_rows(folder: Path, rows: list[Row]) -> None:
     """Add rows to ``folder``. Each batch has its own file, so processes can share the folder."""
     text = json.dumps(rows)
-    write_file(folder / f"{digest(text)[:16]}.json", text)
+    write_file(folder / _name(text), text)
+
+
+def _name(content: str | bytes) -> str:
+    return f"{digest(content)[:16]}.json"

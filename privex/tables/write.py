@@ -4,9 +4,10 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -14,17 +15,19 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import xlsxwriter
+from pandas.api.types import infer_dtype
 from xlsxwriter.exceptions import FileCreateError
 
 from privex.checks import as_frame
 from privex.errors import PrivexError
+from privex.progress import progress_bar
 from privex.tables.encryption import check_recipient, encrypt
 from privex.tables.files import check_writable, replacing
 from privex.tables.formulas import escape, is_formula
 from privex.tables.numerals import narrowed
 from privex.tables.stored import library
 
-_CHUNK_CELLS = 100_000
+_CHUNK_CELLS, _LEAST_CHUNK_ROWS = 100_000, 1000
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
 # A column with nothing but the likes of 1.234 gets a fourth decimal, so that it reads one way.
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -58,11 +61,16 @@ def check_output(
 
 
 def write_table(
-    frame: pd.DataFrame, path: str | os.PathLike[str], recipients: Sequence[str] = ()
+    frame: pd.DataFrame,
+    path: str | os.PathLike[str],
+    recipients: Sequence[str] = (),
+    *,
+    retype: bool = True,
 ) -> None:
     """Write the cells and column names, and nothing else, in the format that the suffix names.
 
-    ``NAME.csv.age`` and the like are encrypted in memory to the age ``recipients``.
+    ``NAME.csv.age`` and the like are encrypted in memory to the age ``recipients``. With
+    ``retype``, xlsx and Parquet store text as numbers or dates where that shows the same.
     """
     path, frame = Path(path), as_frame(frame)
     check_output(path, (), recipients)
@@ -73,6 +81,8 @@ def write_table(
         ".parquet": _parquet,
     }
     write = writers[_format(path)]
+    if retype and _format(path) in (".xlsx", ".parquet"):
+        frame = _retyped(frame)
     with replacing(path) as draft, draft.open("wb") as file:
         if recipients:
             write(frame, plaintext := io.BytesIO())
@@ -95,9 +105,14 @@ def _format(path: Path) -> str:
     return suffix
 
 
-def _chunks(frame: pd.DataFrame) -> Iterable[pd.DataFrame]:
-    size = _CHUNK_CELLS // frame.shape[1] + 1
-    return (frame.iloc[start : start + size] for start in range(0, len(frame), size))
+def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Runs of rows. Each costs a step for every column, so a wide table's are not shortened."""
+    size = max(_CHUNK_CELLS // frame.shape[1], _LEAST_CHUNK_ROWS)
+    starts = range(0, len(frame), size)
+    with progress_bar("Writing", len(starts)) as advance:
+        for start in starts:
+            yield frame.iloc[start : start + size]
+            advance()
 
 
 def _date_unit(column: pd.Series) -> Any:
@@ -157,6 +172,8 @@ def _retyped(frame: pd.DataFrame) -> pd.DataFrame:
         texts = column.astype(str).where(column.notna())
         distinct = texts.dropna().unique().tolist()
         if all(_PLAIN_NUMBER.fullmatch(t) and repr(float(t)) in (t, f"{t}.0") for t in distinct):
+            if len(set(map(float, distinct))) < len(distinct):  # As 250 and 250.0 would become one.
+                continue
             frame[name] = narrowed(texts.map({text: float(text) for text in distinct}))
         elif all(map(_PLAIN_DATE.fullmatch, distinct)):
             with suppress(ValueError):
@@ -171,7 +188,6 @@ def _workbook(frame: pd.DataFrame, file: IO[bytes], in_memory: bool) -> None:
             f"A sheet holds at most {_SHEET_ROWS:,} records and {_SHEET_COLUMNS:,} columns. "
             "Write CSV or Parquet instead."
         )
-    frame = _retyped(frame)
     with tempfile.TemporaryDirectory() as folder:
         options = {"in_memory": in_memory, "constant_memory": True, "tmpdir": folder}
         book = xlsxwriter.Workbook(file, options | {"use_zip64": True})
@@ -224,15 +240,27 @@ def _fill(book: Any, frame: pd.DataFrame) -> None:
 
 
 def _fits_a_sheet(cell: Any) -> bool:
+    if isinstance(cell, Decimal):
+        return len(cell.as_tuple().digits) <= _SHEET_DIGITS
     if isinstance(cell, int):
         return abs(cell) < 10**_SHEET_DIGITS
     return isinstance(cell, float) and abs(cell) < np.inf
 
 
+def _is_words(column: pd.Series) -> bool:
+    """Whether a column is written as text. Objects that Parquet has a type for are not."""
+    return column.dtype.kind in "Om" and infer_dtype(column) not in (
+        "decimal",
+        "boolean",
+        "time",
+        "bytes",
+    )
+
+
 def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
     arrow, parquet = library("pyarrow", "Parquet"), library("pyarrow.parquet", "Parquet")
     columns = {
-        str(name): arrow.array(column.astype("string") if column.dtype.kind in "Om" else column)
-        for name, column in _retyped(frame).items()
+        str(name): arrow.array(c.astype("string") if _is_words(c) else c, from_pandas=True)
+        for name, c in frame.items()
     }
     parquet.write_table(arrow.table(columns), file, store_schema=False)

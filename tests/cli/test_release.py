@@ -79,6 +79,29 @@ def test_noise_is_fresh_and_a_seed_draws_a_warning_and_is_written_nowhere():
     assert "987654" not in results[2].output + files[2]
 
 
+@pytest.mark.parametrize(
+    ("method", "k", "drop"),
+    [("mdav", 3, ["id"]), ("laplace", 1, ["id", "ward"]), ("mixing", 12, ["id", "ward"])],
+)
+def test_make_release_returns_the_table_that_is_written(table, method, k, drop):
+    options = f"--drop {','.join(drop)} --keep stay --target stay --seed 1"
+    run(f"mask in.csv --method {method} -k {k} {options} -o out.csv")
+    made = privex.make_release(table, method, k, ["stay"], drop, "stay", seed=1)
+    pd.testing.assert_frame_equal(made, privex.read_table("out.csv"), check_dtype=False)
+
+
+def test_the_record_has_both_checksums_and_the_risks_but_no_seed():
+    result = run(f"{MDAV} --seed 987654 -o out.csv --record out.json")
+    text = Path("out.json").read_text()
+    record = json.loads(text)
+    for part, name in (("input", "in.csv"), ("release", "out.csv")):
+        assert record[part]["sha256"] == hashlib.sha256(Path(name).read_bytes()).hexdigest()
+    assert (record["settings"]["method"], record["settings"]["k"]) == ("mdav", 3)
+    assert record["risks"]["k_anonymity"] == int(printed(result, "masked columns: k = "))
+    assert "987654" not in text and "seed" not in text
+    assert "Masked cells left as they were" in result.stdout
+
+
 def test_other_formats_hold_the_same_release():
     key = pyrage.x25519.Identity.generate()
     for name in ("a.csv", "a.xlsx", "a.parquet", f"a.csv.age --recipient {key.to_public()}"):
@@ -97,7 +120,7 @@ def test_a_preserving_method_keeps_covariances_with_the_target_and_is_attacked(t
     release = pd.read_csv("a.csv")
     np.testing.assert_allclose(release.cov(), table[list(release)].cov())
     assert "'stay' exactly for 0 of 120 people" in result.stdout
-    assert "who knows this method" in result.stdout
+    assert "Linkage by an informed intruder: " in result.stdout
 
 
 def test_a_release_that_fails_the_span_attack_is_not_written(monkeypatch):

@@ -76,12 +76,14 @@ def test_values_equal_brute_force_and_shap(model):
     np.testing.assert_allclose(phi.base_values, peer.base_values, atol=1e-9, rtol=0)
 
 
-@pytest.mark.parametrize("columns", [1, 2, 3, 8, 11])
-def test_the_quadrature_has_enough_nodes(columns):
+# The wider the kernel, the shorter the rule that is chosen.
+@pytest.mark.parametrize("gamma", [1e-5, 1e-3, 0.01, 0.4])
+@pytest.mark.parametrize("columns", [1, 2, 3, 8, 13])
+def test_the_quadrature_has_enough_nodes(columns, gamma):
     x, y = problem(columns)
-    model = SVR(gamma=0.4).fit(x, y)
+    model = SVR(gamma=gamma).fit(x, y)
     fast, slow = (privex.shapley_values(m, x[:3], x[9]).values for m in (model, model.predict))
-    np.testing.assert_allclose(fast, slow, atol=1e-12)
+    np.testing.assert_allclose(fast, slow, atol=1e-12, rtol=0)
 
 
 @pytest.mark.parametrize("name", TALK_MODELS)
@@ -132,7 +134,7 @@ def test_a_baseline_is_matched_by_name():
         (LINE, FRAME[["a"]], [0], None, "takes 2 features"),
         (LINE, FRAME[["b", "a"]], [0, 0], None, "in that order"),
         (LINE, FRAME, [0], None, "one row of 2"),
-        (LINE, FRAME, FRAME, None, "one row of 2"),
+        (LINE, FRAME, FRAME[["a"]], None, "one row of 2"),
         (LINE, FRAME, [0, np.nan], None, "missing value in row baseline"),
         (LINE, FRAME + np.inf, [0, 0], None, "infinite"),
         (SVR(), FRAME, [0, 0], None, "not fitted"),

@@ -23,7 +23,7 @@ def assert_right(model, records, baseline, groups=None, by_trees=True):
         enumerated(games),
     )
     assert phi.exact
-    np.testing.assert_allclose(phi.values, expected, atol=1e-6 * np.abs(expected).max(), rtol=0)
+    np.testing.assert_allclose(phi.values, expected, atol=1e-8 * np.abs(expected).max(), rtol=0)
 
 
 @pytest.mark.parametrize("groups", [None, {"ends": [0, 3]}, {"all": range(4)}])
@@ -38,6 +38,10 @@ def assert_right(model, records, baseline, groups=None, by_trees=True):
         (ensemble.RandomForestClassifier(**SMALL), Y),
         (ensemble.RandomForestClassifier(class_weight="balanced", **SMALL), Y == 1),
         (ensemble.GradientBoostingRegressor(loss="huber", **SMALL), Y),
+        (ensemble.GradientBoostingClassifier(**SMALL), Y == 1),
+        (ensemble.GradientBoostingClassifier(loss="exponential", **SMALL), Y == 1),
+        (ensemble.GradientBoostingClassifier(**SMALL), Y),
+        (tree.DecisionTreeRegressor(random_state=0), np.column_stack([Y, X[:, 0]])),
     ],
 )
 def test_trees_equal_the_listing_of_all_coalitions(model, target, groups):
@@ -71,9 +75,7 @@ class Doubled(tree.DecisionTreeRegressor):
 @pytest.mark.parametrize(
     ("model", "target"),
     [
-        (ensemble.GradientBoostingClassifier(**SMALL), Y == 1),
         (ensemble.GradientBoostingRegressor(init=LinearRegression(), **SMALL), Y),
-        (tree.DecisionTreeRegressor(), np.column_stack([Y, X[:, 0]])),
         (Doubled(), Y),
     ],
 )
@@ -81,22 +83,17 @@ def test_what_is_no_plain_sum_of_trees_is_listed(model, target):
     assert_right(model.fit(X, target), X[::30], X.mean(axis=0), by_trees=False)
 
 
-def test_trees_beyond_shap_s_integers_are_kept_from_it():
+def test_a_tree_may_have_tens_of_thousands_of_nodes():
     x = np.random.default_rng(0).normal(size=(17000, 2))
-    assert_right(tree.ExtraTreeRegressor().fit(x, x.sum(axis=1)), x[:3], x[3], by_trees=False)
-    chain = np.vstack([np.ones(35), 1 - np.eye(35)])
-    deep = tree.DecisionTreeRegressor().fit(chain, np.arange(36) == 0)
-    assert tree_values(checked_games(deep, chain[0], np.zeros(35))) is None
+    assert_right(tree.ExtraTreeRegressor(random_state=0).fit(x, x.sum(axis=1)), x[:3], x[3])
 
 
-def test_the_longest_path_allowed_is_right():
-    chain = np.vstack([np.ones(30), 1 - np.eye(30)])
-    deep = tree.DecisionTreeRegressor().fit(chain, np.arange(31) == 0)
-    assert deep.get_depth() == 30
-    # The output is 1 only if all 30 features are 1, so they share it equally.
-    np.testing.assert_allclose(
-        tree_values(checked_games(deep, chain[0], 0 * chain[0])), 1 / 30, 1e-5
-    )
+def test_a_path_may_hold_any_number_of_players():
+    chain = np.vstack([np.ones(80), 1 - np.eye(80)])
+    deep = tree.DecisionTreeRegressor(random_state=0).fit(chain, np.arange(81) == 0)
+    assert deep.get_depth() == 80
+    # The output is 1 only if all 80 features are 1, so they share it equally.
+    np.testing.assert_allclose(privex.shapley_values(deep, chain[0], 0 * chain[0]).values, 1 / 80)
 
 
 @pytest.mark.parametrize("name", ["logistic", "forest_classifier", "boosting_classifier"])

@@ -169,13 +169,18 @@ def test_a_lone_record_swaps_if_it_can_and_merges_if_not():
 
 
 @pytest.mark.parametrize(("method", "k"), SETTINGS)
-def test_a_record_that_stands_alone_is_refused_by_its_column(method, k):
+def test_a_few_lone_records_are_treated_and_more_are_refused(method, k):
     frame = table().assign(rare=np.arange(200) == 17)
     frame.insert(0, "same", 1)
-    with pytest.raises(Refused, match=r"1 of the 200 records.*column 'rare'"):
-        privex.mask(frame, method, k)
-    with pytest.raises(Refused, match="in the target"):
+    with pytest.warns(UserWarning, match=r"1 of the 200 records.*column 'rare'"):
+        masked = privex.mask(frame, method, k)
+    assert not masked["rare"].any()
+    np.testing.assert_allclose(masked[table().columns].cov(), table().cov(), rtol=0.1, atol=0.1)
+    with pytest.raises(Refused, match="the target"):
         privex.mask(frame, method, k, target="rare")
+    many = frame.assign(**{f"rare {row}": np.arange(200) == row for row in range(4)})
+    with pytest.raises(Refused, match="5 of the 200 records"):
+        privex.mask(many, method, k)
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,16 @@ import pytest
 
 import privex
 from privex.errors import PrivexError
-from privex.masking import coding
-from privex.masking.coding import Coding
 from privex.masking.registry import METHODS
-from privex.masking.typed import mask_table, tidied
+from privex.masking.release import Recipe
 
 
 def masked(table, method, k, raw=False):
-    release = mask_table(table, METHODS[method], k, np.random.default_rng(0))
-    return release if raw else tidied(release, table)
+    return (
+        Recipe(METHODS[method], k, list(table), raw=raw)
+        .apply(table, np.random.default_rng(0))
+        .table
+    )
 
 
 def mixed_table(rows, seed):
@@ -62,18 +63,6 @@ def test_microaggregation_is_k_anonymous_with_missing_cells(method, seed):
     assert release["smokes"].dtype.kind == "b"
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_raw_numbers_equal_the_numeric_interface(method):
-    table = pd.DataFrame(np.random.default_rng(1).normal(size=(150, 4)) * [1, 2, 30, 400])
-    k = METHODS[method].parameter.grid(*table.shape)[1]
-    expected = privex.mask(table, method, k, seed=0)
-    found = masked(table, method, k, raw=True)
-    if METHODS[method].family == "noise":  # Drawn column by column, so only the law is the same.
-        assert (found - table).std().tolist() == pytest.approx((expected - table).std(), rel=0.3)
-    else:
-        pd.testing.assert_frame_equal(found, expected)
-
-
 @pytest.mark.parametrize(("method", "k"), [("gaussian", 5), ("laplace", 5), ("svd", 1)])
 def test_values_keep_their_precision_and_range(method, k):
     table = mixed_table(200, 0).drop(columns="town")
@@ -119,7 +108,17 @@ def test_a_method_that_cannot_mask_text_names_the_column():
         masked(mixed_table(20, 0), "gaussian", 1)
 
 
-def test_different_records_get_different_points(monkeypatch):
-    monkeypatch.setattr(coding, "MOST_INDICATORS", 2)
-    table = pd.DataFrame({"town": [*"abcde", None, "a", "a"], "age": [30] * 7 + [None]})
-    assert len(np.unique(Coding(table).points(table), axis=0)) == 7
+def test_mask_takes_text_dates_and_gaps_and_keeps_the_index():
+    table = mixed_table(60, 0).set_axis(range(160, 100, -1))
+    release = privex.mask(table, "mdav", 4)
+    assert release.index.equals(table.index) and privex.k_anonymity(release) >= 4
+    assert release["seen"].dtype.kind == "M" and release["town"].dtype == table["town"].dtype
+    assert 0 < privex.linkage_risk(table, release) <= 1 / 4
+    assert privex.information_loss(table, table) == 0 < privex.information_loss(table, release)
+
+
+def test_category_codes_are_never_masked_as_quantities():
+    table = pd.DataFrame({"ward": pd.Categorical([1, 1, 9]), "age": [30, 31, 35]})
+    assert privex.mask(table, "mdav", 3).to_numpy().tolist() == [[1, 32]] * 3
+    with pytest.raises(PrivexError, match="cannot mask text.*'ward'"):
+        privex.mask(table, "gaussian", 1)

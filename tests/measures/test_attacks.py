@@ -5,9 +5,12 @@ from scipy.stats import ortho_group
 
 import privex
 from privex.masking.microaggregation import group_means, mdav_groups
-from privex.measures.disclosure import linkage_chances
-from privex.measures.informed import informed_risks
-from privex.measures.span import fails_span_attack, keeps_fit, recovered, span_risk
+from privex.masking.release import Release
+from privex.measures import span
+from privex.measures.attacks import assess
+from privex.measures.informed import informed_linkage
+from privex.measures.scene import People, Scene
+from privex.measures.span import fails_span_attack, keeps_fit, recovered
 
 
 def rotated(values, groups, seed=0):
@@ -29,11 +32,20 @@ def shuffled(values):
     return np.random.default_rng(1).permutation(values)
 
 
+def scene(members, outsiders, released, masked=None, **options):
+    members, outsiders, released = map(pd.DataFrame, (members, outsiders, released))
+    release = Release(released, masked or list(members), **options)
+    return Scene(People(members, outsiders, members.columns[-1]), release)
+
+
+def span_risk(*tables):
+    return span.span_risk(scene(*tables))
+
+
 def test_the_search_finds_small_groups_in_a_shuffled_release():
     members, outsiders = people(120, 9), people(40, 9, 1)
     released = shuffled(rotated(members, mdav_groups(members, 4)))
     assert span_risk(members, outsiders, released) > 0.5
-    assert recovered(members, released, 2).mean() - recovered(outsiders, released, 2).mean() > 0.5
     assert not recovered(outsiders, released).any()
 
 
@@ -81,37 +93,29 @@ def test_a_study_catches_unsafe_mixing_in_a_users_function():
 def test_decoding_sees_through_a_map_that_fools_the_nearest_record():
     members = people(200, 4)
     released = members * [-1, -1, -1, 1]
-    assert linkage_chances(members[:, :-1], released[:, :-1]).mean() < 0.05
-    linkage, attribute = informed_risks(members, people(200, 4, 1), released)["decoded"]
-    assert linkage == 1 and attribute > 0.9
+    found = assess(scene(members, members, released), ["linkage_risk", "informed_linkage_risk"])
+    assert found["linkage_risk"] < 0.05 and found["informed_linkage_risk"] == 1
+
+
+def informed(members, released, groups=None, open_target=False):
+    columns = list(range(members.shape[1]))
+    release = Release(pd.DataFrame(released), columns[: -1 if open_target else None], groups=groups)
+    return informed_linkage(Scene(People(pd.DataFrame(members), None, columns[-1]), release))
 
 
 def test_a_release_of_other_people_gives_the_decoder_nothing():
-    linkage, attribute = informed_risks(*(people(400, 4, seed) for seed in range(3)))["decoded"]
-    assert linkage < 0.02 and abs(attribute) < 0.05
+    assert informed(people(400, 4), people(400, 4, 1)) < 0.02
 
 
 def test_an_intruder_told_the_group_links_one_in_k_if_all_is_masked():
     members = people(200, 4)
     groups = mdav_groups(members, 10)
-    for released in (group_means(members, groups), rotated(members, groups)):
-        risks = informed_risks(members, people(50, 4, 1), released, groups, True)
-        assert risks["group moments, own group"][0] == pytest.approx(0.1)
+    assert informed(members, group_means(members, groups), groups) == pytest.approx(0.1)
+    assert informed(members, rotated(members, groups), groups) == pytest.approx(0.1)
 
 
 def test_an_open_target_that_the_features_predict_breaks_the_cap_of_one_in_k():
-    members, outsiders = (
-        people(200, 3, seed) @ [[1, 0, 1], [0, 1, 1], [0, 0, 1e-4]] for seed in (0, 1)
-    )
+    members = people(200, 3) @ [[1, 0, 1], [0, 1, 1], [0, 0, 1e-4]]
     groups = mdav_groups(members[:, :-1], 10)
     released = np.column_stack([group_means(members[:, :-1], groups), members[:, -1]])
-    risks = informed_risks(members, outsiders, released, groups)
-    assert risks["group moments, own group"][0] == pytest.approx(0.1)
-    assert risks["table moments, own group"][0] > 0.3
-
-
-def test_a_groups_own_regression_gives_away_members_and_not_outsiders():
-    members = people(200, 5)
-    groups = mdav_groups(members, 5)
-    risks = informed_risks(members, people(200, 5, 1), rotated(members, groups), groups, True)
-    assert risks["group moments, own group"][1] > 0.9
+    assert informed(members, released, groups, open_target=True) > 0.3

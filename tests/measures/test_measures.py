@@ -6,9 +6,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 
 import privex
+from privex.masking.release import Release
 from privex.measures.agreement import MEASURES
-from privex.measures.disclosure import attribute_risk
+from privex.measures.attributes import attribute_risk
 from privex.measures.epsilon import laplace_epsilons
+from privex.measures.scene import People, Scene
 
 
 def test_agreement_by_hand():
@@ -57,7 +59,7 @@ def test_loss_runs_from_no_change_to_the_means():
 def test_linkage_by_hand():
     frame = pd.DataFrame({"x": np.arange(10)})
     assert privex.linkage_risk(frame, frame) == 1
-    assert privex.linkage_risk(frame, frame[::-1]) == 0
+    assert privex.linkage_risk(frame, frame[::-1]) == 1
     assert privex.linkage_risk(frame, frame * 0) == pytest.approx(0.1)
     assert privex.linkage_risk(frame, privex.mask(frame, "mdav", 5)) == pytest.approx(0.2)
 
@@ -72,12 +74,18 @@ def test_linkage_equals_brute_force(method, k):
     assert privex.linkage_risk(frame, masked) == pytest.approx(expected)
 
 
+def guessed(members, outsiders):
+    members, outsiders = pd.DataFrame(members), pd.DataFrame(outsiders)
+    scene = Scene(People(members, outsiders, 2), Release(members, [0, 1, 2]))
+    return attribute_risk(scene)["attribute_risk"]
+
+
 def test_honest_inference_is_no_attribute_disclosure():
     members, outsiders = np.random.default_rng(0).normal(size=(2, 2000, 3))
-    assert attribute_risk(members, outsiders, members) > 0.9
+    assert guessed(members, outsiders) > 0.9
     for people in (members, outsiders):
         people[:, -1] = people[:, 0] > 0
-    assert 0 <= attribute_risk(members, outsiders, members) < 0.03
+    assert 0 <= guessed(members, outsiders) < 0.03
 
 
 def test_a_missing_cell_is_a_value_of_its_own():

@@ -3,7 +3,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from privex import PrivexError, load_dataset, run_study
-from privex.report.parameters import check_settings
+from privex.book.parameters import check_settings
 from privex.study.data import MOST_ROWS, open_dataset
 
 
@@ -23,15 +23,13 @@ def test_a_long_table_is_sampled_the_same_way_each_time_and_says_so():
     assert len(data.target) == MOST_ROWS
     assert "2,000 of the 9,105 rows" in data.description
     assert data.citation == whole.citation
-    assert list(data.groups) == ["sex", "race", "income", "dzgroup", "ca"]
+    assert data.features.dtypes.equals(whole.features.dtypes)
     assert (data.target == whole.target[data.features.index]).all()
     assert_frame_equal(data.frame, open_dataset("support2").frame)
 
 
-def test_unordered_classes_become_the_commonest_against_the_rest(wards):
-    data = open_dataset(wards, " ward")
-    assert data.target.tolist() == [0, 1, 1, 0] * 10
-    assert "1 for the commonest, south" in data.description
+def test_a_text_target_is_a_class(wards):
+    assert open_dataset(wards, " ward").classes.tolist() == ["east", "north", "south"]
 
 
 def test_the_study_command_runs_on_a_file(wards, command, tmp_path):

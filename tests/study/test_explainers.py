@@ -6,7 +6,7 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 import privex
-from privex.study.brackets import AtRisk
+from privex.findings.brackets import AtRisk
 from privex.study.example import example
 from privex.study.explainers import EXPLAINERS, check_explainer, record_output
 from privex.study.summary import at_risk

@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import ExtraTreeRegressor
 
 import privex
-from privex.study import run, workers
+from privex.study import run, runner
 from privex.study.split import split_dataset
 from privex.study.summary import at_risk, interval
 from privex.tables.datasets import Dataset
@@ -78,7 +78,7 @@ def test_missing_cells_take_the_training_mean():
 
 
 def test_an_interrupted_study_redoes_nothing(tmp_path, monkeypatch):
-    expected, ran, real = study(repeats=3), [], workers.run_repeat
+    expected, ran, real = study(repeats=3), [], runner.run_repeat
 
     def interrupted_once(design, repeat, wanted):
         ran.append(repeat)
@@ -86,7 +86,7 @@ def test_an_interrupted_study_redoes_nothing(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return real(design, repeat, wanted)
 
-    monkeypatch.setattr(workers, "run_repeat", interrupted_once)
+    monkeypatch.setattr(runner, "run_repeat", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         study(repeats=3, cache=tmp_path)
     pd.testing.assert_frame_equal(study(repeats=3, cache=tmp_path), expected, check_exact=True)
@@ -99,7 +99,15 @@ def test_an_interrupted_study_redoes_nothing(tmp_path, monkeypatch):
     ("options", "message"),
     [
         ({"data": "irsi"}, "Did you mean 'iris'"),
-        ({"data": "support2"}, "'sex' is not numeric"),
+        (
+            {"data": pd.DataFrame({"x": [*range(19), "old"], "y": range(20)}), "target": "y"},
+            "'old'",
+        ),
+        (
+            {"data": pd.DataFrame({"x": list("abcdefghij"), "y": range(10)}), "target": "y"},
+            "identif",
+        ),
+        ({"models": [LinearRegression(positive="no")]}, "No model could be fitted.*positive"),
         ({"methods": {"mdav": [121]}}, "Too few rows"),
         ({"methods": {"pca": [5]}}, "from 1 to 4"),
         ({"models": ["svm"]}, "Unknown model"),

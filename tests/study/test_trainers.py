@@ -5,9 +5,9 @@ from scipy import stats
 from sklearn.neighbors import KNeighborsRegressor
 
 import privex
+from privex.findings import trainers as report
+from privex.findings.intruder import Intruder, attack_summary, success_intervals
 from privex.measures.agreement import MEASURES
-from privex.report import trainers as report
-from privex.study.intruder import Intruder, attack_summary, success_intervals
 from privex.study.trainers import (
     DIABETES_BOUNDS,
     masked_trainer,
@@ -39,7 +39,7 @@ def test_a_row_does_not_depend_on_the_other_trainers():
     assert together["drift"].iloc[-1] == alone["drift"].iloc[-1]
 
 
-def test_the_scorecard_pairs_each_split_with_its_own_floor():
+def test_each_split_is_paired_with_its_own_floor():
     results = pd.DataFrame(
         {
             "method": ["bootstrap", "Double", "Exact"] * 2,
@@ -47,9 +47,12 @@ def test_the_scorecard_pairs_each_split_with_its_own_floor():
             "drift": [0.1, 0.2, 1e-15, 0.4, 0.8, 0],
         }
     ).assign(k=0.0, r2=0.5, mean_rank_correlation=1.0)
-    card = report.scorecard(results)
-    assert card["Drift"].tolist() == ["0.25", "0.50", "<0.001"]
-    assert card["Drift ÷ floor"].dropna().to_dict() == {"Double": "2.0 (2.0 to 2.0)"}
+    assert report.medians(results)["drift"].map(report.drift_text).tolist() == [
+        "0.25",
+        "0.50",
+        "<0.001",
+    ]
+    assert report.floor_ratios(results).loc["Double", 0].tolist() == pytest.approx([2, 2, 2])
 
 
 def test_a_model_that_memorises_leaks_everything_and_one_that_ignores_its_data_nothing():

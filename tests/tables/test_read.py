@@ -113,7 +113,7 @@ def test_a_file_as_people_save_it_gives_the_clean_table(saved, way):
 def test_a_clean_file_is_read_as_pandas_reads_it(name):
     path = BOOK / "data" / f"{name}.csv"
     table = read_table(path)
-    floats = dict.fromkeys(table.select_dtypes("Int64"), float)
+    floats = {name: float for name in table if table[name].dtype.name == "Int64"}
     assert_frame_equal(table.astype(floats), pd.read_csv(path))
 
 
@@ -312,6 +312,23 @@ def test_what_is_not_a_file_is_refused(tmp_path):
     for path, message in [(tmp_path, "folder"), (tmp_path / "no.csv", "Cannot read"), (3, "path")]:
         with pytest.raises(PrivexError, match=message):
             read_table(path)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_short_files_of_odd_words_are_read_in_every_encoding(saved, encoding):
+    rng, words = random.Random(0), ["a_b", "½", "ñ", "São Paulo", "ÀÉÈ", "“x”", "µg", "x€", "Größe"]
+    for _ in range(30):
+        cells = rng.choices(rng.sample(words, 2), k=rng.choice([1, 2, 3, 40]))
+        text = "n,word\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells))
+        assert read_table(saved(text.encode(encoding)))["word"].tolist() == cells
+
+
+@pytest.mark.parametrize("cell", [b"x\0", b"xy\0"])
+def test_a_stray_zero_byte_is_damage_and_no_sign_of_utf_16(saved, cell):
+    with pytest.raises(PrivexError, match="damaged"):
+        read_table(saved(b"a,b\n1," + cell + b"\n2,z\n"))
 
 
 def test_a_named_encoding_is_used(saved):

@@ -1,0 +1,279 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+#   privex:
+#     quick: {repeats: 1, sizes: [1000, 10000], trials: 400}
+#     stage: 1
+# ---
+
+# %% [markdown]
+# # Synthetic and private releases
+#
+# Masking changes each person's record. A {term}`synthetic table` replaces them all by invented ones,
+# drawn from a model of the original. This chapter describes two usual ways to do so, one that is built
+# to keep explanations, and one that carries a guarantee.
+
+# %% tags=["parameters"]
+leaf: int = 50  # k for CART and distilling: the least people in a leaf
+other_target: str = "age"  # A SUPPORT column to predict, which the release was not made for
+epsilons: list[float] = [1, 3, 10]  # Privacy budgets
+sizes: list[int] = [1000, 10000, 100000, 1000000]  # Rows in the table that is released privately
+usable: float = 0.25  # The drift below which we call explanations usable
+trials: int = 4000  # Runs on each neighbouring table in the audit of ε
+repeats: int = 3  # Random splits or draws
+seed: int = 0  # Fixes everything but OpenDP's noise in the audit
+
+# %% tags=["remove-cell"]
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.tree import DecisionTreeRegressor
+
+import privex
+from privex.book import page, theme
+from privex.book.words import count, label, number, on_scale, plain, span
+from privex.lifecycle.distinguish import audited_epsilon
+from privex.masking.own import own_method
+from privex.masking.private import noisy_products, products_sensitivity
+from privex.masking.registry import METHODS
+from privex.masking.release import Recipe
+from privex.study.data import open_dataset
+from privex.study.models import by_kind
+from privex.study.panel import run_protected
+from privex.study.settings import Setting
+from privex.study.summary import against_floor
+from privex.study.trainers import DIABETES_BOUNDS
+from privex.tables.coding import Coding
+from privex.tables.schema import read_schema
+
+rng = np.random.default_rng(seed)
+
+# %% [markdown]
+# ## Trees and copulas
+#
+# {term}`CART` invents a record one column at a time {cite:p}`reiter2005`. For each column it grows a
+# tree on the columns before it, with at least $k$ people in every leaf. The record so far falls in one
+# leaf, and takes the value of someone there. A *Gaussian copula* keeps less: each column's
+# distribution, and one correlation for each pair.
+#
+# Both would hand out real people's values, and one exact income can betray a member. So ours release a
+# value as it is only if five or more people have it. Any other number is read off a line through the means of
+# neighbouring values, and a rarer category is released as missing.
+#
+# ## CART in a few lines
+#
+# Take 400 invented people, whose blood pressure rises with age and then levels off.
+
+# %% tags=["show-input"]
+age = rng.uniform(20, 80, 400)
+pressure = 110 + 30 * np.minimum(age - 20, 35) / 35 + rng.normal(0, 10, 400)
+people = pd.DataFrame({"age": age, "pressure": pressure})
+
+new_age = rng.choice(age, 400)
+tree = DecisionTreeRegressor(min_samples_leaf=leaf).fit(age[:, None], pressure)
+old_leaf, new_leaf = tree.apply(age[:, None]), tree.apply(new_age[:, None])
+new_pressure = [rng.choice(pressure[old_leaf == place]) for place in new_leaf]
+by_hand = pd.DataFrame({"age": new_age, "pressure": new_pressure})
+
+by_package = privex.mask(people, "cart", leaf, seed=seed)
+
+# %%
+correlations = [on_scale(t.corr().iloc[0, 1]) for t in (people, by_hand, by_package)]
+reused = [t["pressure"].isin(pressure).sum() for t in (by_hand, by_package)]
+page.say(f"""
+    Age and pressure have a correlation of {correlations[0]} in the original, {correlations[1]} in this
+    release and {correlations[2]} in the package's. But {reused[0]} of these pressures are a real
+    person's, against {reused[1]} of the package's.
+""")
+
+# %% [markdown]
+# ## Distilling
+#
+# A model trained on such a table makes two errors. It inherits whatever the generator got wrong, and it
+# fits fresh noise. {term}`Distilling` attacks both, for one declared target.
+#
+# 1. **Invent the features** by CART.
+# 2. **Ask a teacher** what target to expect for each invented record. The teacher is fitted to the
+#    original, and is the mean of gradient boosting and a smooth kernel model. Its answers are then tilted,
+#    until a linear or logistic fit to them has the original's coefficients.
+# 3. **Draw target values** from the original's smoothed distribution, and deal them out at random.
+# 4. **Swap them** between records until their noise cancels.
+#
+# Releasing the teacher's answers themselves would be simpler. But a target without noise makes R² and
+# standard errors look far too good, and a class cannot be a fraction. The last step avoids both faults. Let $r$
+# hold each record's value less the teacher's answer. A model is misled as far as $r$ correlates with the
+# functions that it can fit. Summed over a family of functions with kernel matrix $K$, that is $r^\top K r$.
+# Our $K$ adds up straight lines, smooth bumps, and boxes such as trees cut. Each swap that lowers
+# $r^\top K r$ is kept. The noise stays as large as ever, but it alternates between neighbours, where no
+# smooth model can follow it ({numref}`fig-distilling`). Classes are treated in the same way, as indicators.
+
+# %%
+releases = {
+    "identity": people,
+    "cart": by_package,
+    "distilled": privex.mask(people, "distilled", leaf, target="pressure", seed=seed),
+}
+ages = pd.DataFrame({"age": np.linspace(20, 80, 200)})
+student = HistGradientBoostingRegressor(max_iter=60, max_leaf_nodes=12)
+fits = {m: student.fit(t[["age"]], t["pressure"]).predict(ages) for m, t in releases.items()}
+gaps = {method: np.sqrt(np.mean((fit - fits["identity"]) ** 2)) for method, fit in fits.items()}
+
+figure, (row,) = theme.panels(1, 3, 1.8, sharex=True, sharey=True)
+for axes, (method, table) in zip(row, releases.items(), strict=True):
+    axes.scatter(table["age"], table["pressure"], 3, theme.GREY, alpha=0.35, linewidths=0)
+    axes.plot(ages, fits["identity"], color="black", linewidth=1)
+    if method != "identity":
+        axes.plot(ages, fits[method], color=theme.style(method)["color"], linewidth=1.5)
+    axes.set(title="Original" if method == "identity" else label(method), xlabel="Age (years)")
+row[0].set_ylabel("Blood pressure")
+page.figure(
+    figure,
+    "distilling",
+    f"""Both releases are as noisy as the original, a table of 400 invented people. A boosted model
+    trained on the distilled one (coloured line) lies {number(gaps["distilled"])} units from the original's
+    model (black) in root mean square. Trained on CART's, it lies {number(gaps["cart"])} away.""",
+    alt="Three scatter plots of pressure against age, each with a fitted curve.",
+)
+
+# %% [markdown]
+# ### What a distilled table is not for
+#
+# We distil 2,000 hospital patients of the SUPPORT study {cite:p}`knaus1995`, for the length of their stay.
+
+# %%
+patients = open_dataset("support2")
+stay = patients.target_name
+
+
+def analysed(table):
+    """What an analyst who had only this table would report."""
+    x, y = Coding(patients.features).matrix(table, own_means=True), table[stay].astype(float)
+    r2 = LinearRegression().fit(x, y).score(x, y)
+    precision = np.linalg.pinv(np.cov(x.T), 1e-10, hermitian=True).diagonal()
+    crossed = cross_val_score(student, x, y, cv=KFold(5, shuffle=True, random_state=seed)).mean()
+    return r2, np.sqrt(precision * (1 - r2) * y.var() / len(y)), crossed
+
+
+def for_stay(frame, k, seed):
+    return privex.mask(frame, "distilled", k, target=stay, seed=seed)
+
+
+real, made = analysed(patients.frame), analysed(for_stay(patients.frame, leaf, seed))
+
+# %%
+settings = [Setting(method, float(leaf)) for method in ("distilled", "cart")]
+settings.append(Setting("for_stay", float(leaf), own_method("for_stay", for_stay)))
+other = run_protected(open_dataset("support2", other_target), settings, repeats, seed)
+ratios = against_floor(by_kind(other)).set_index(["method", "model"])["ratio"].unstack(sort=False)
+names = {
+    "distilled": "Distilled for this target",
+    "for_stay": "Distilled for the stay",
+    "cart": "CART",
+}
+page.say(f"""
+    Least squares has an R² of {on_scale(real[0])} on the original and {on_scale(made[0])} on the release,
+    and the median standard error is {on_scale(np.nanmedian(made[1] / real[1]))} times the original's. The
+    arranged noise shows in cross-validation, since the records left out are anticorrelated with those left
+    in. It gives boosting an R² of {on_scale(made[2])} within the release, against {on_scale(real[2])} in
+    the original, so accuracy should be tested on real records. And the release serves one target only.
+    Models that predict another column drift {span(ratios.loc["for_stay"])} times as far as the floor, where CART gives
+    {span(ratios.loc["cart"])} ({{numref}}`tab-other-target`).
+""")
+page.table(
+    ratios.loc[list(names)].map(on_scale).rename(index=names, columns=label).rename_axis("Release"),
+    "other-target",
+    f"""Drift as a multiple of the floor, for models that predict *{plain(other_target)}*, over
+    {count(repeats, "split")}.""",
+    other,
+)
+
+# %% [markdown]
+# ## A release with a guarantee
+#
+# Under ε-{term}`differential privacy`, replacing any one record changes the chance of any release by a
+# factor of at most $e^\varepsilon$. The method *private moments* adds Laplace noise to the sums of the columns and
+# of their products, and draws a table from the result. Each column's bounds or categories must be declared
+# in advance. The package takes a real release's noise from OpenDP, and also offers OpenDP's MST
+# {cite:p}`mckenna2021`, which is too slow for this book.
+#
+# The noise does not grow with the table, so its cost falls as rows are added. We draw tables of several
+# sizes from the Diabetes patients, and compare the linear model of each with that of its release. Four of
+# the ten features are blood fats that nearly determine each other, so we also try the table without them.
+
+# %%
+diabetes = privex.load_dataset("diabetes").frame
+entries = {name: {"min": a, "max": b, "decimals": 3} for name, (a, b) in DIABETES_BOUNDS.items()}
+schema = read_schema(entries | {"sex": [1, 2]})
+
+
+def explained(table):
+    values, records = table.to_numpy(dtype=float), diabetes[table.columns[:-1]].to_numpy()
+    model = LinearRegression().fit(values[:, :-1], values[:, -1])
+    return privex.shapley_values(model, records, records.mean(axis=0))
+
+
+# %%
+rows = []
+for people, size in product([diabetes, diabetes.drop(columns=["s1", "s2", "s3", "s4"])], sizes):
+    table = people.sample(size, replace=True, random_state=rng)
+    reference = explained(table)
+    for epsilon, _ in product(epsilons, range(repeats)):
+        recipe = Recipe(METHODS["private_moments"], epsilon, list(table), schema=schema)
+        drift = privex.compare(reference, explained(recipe.apply(table, rng).table))["drift"]
+        rows.append({"Features": table.shape[1] - 1, "ε": epsilon, "Rows": size, "drift": drift})
+drifts = pd.DataFrame(rows).pivot_table("drift", ["Features", "ε"], "Rows")
+
+# %%
+page.table(
+    drifts.map(on_scale).rename(index="{:g}".format, columns="{:,} rows".format).reset_index(),
+    "private-rows",
+    f"The linear model's drift under private moments, as a mean over {count(repeats, 'release')}.",
+    pd.DataFrame(rows),
+)
+
+
+def needed(features):
+    row = drifts.loc[features, min(epsilons)]
+    return f"{row.index[row < usable].min():,}" if row.min() < usable else f"over {max(sizes):,}"
+
+
+page.say(f"""
+    Among these sizes, a drift below {usable:g} at ε = {min(epsilons):g} takes {needed(10)} rows with all ten
+    features, and {needed(6)} with six. The noise grows with the square of the number of features, and
+    least squares magnifies it where they are strongly correlated.
+""")
+
+# %% [markdown]
+# ## Auditing the ε
+#
+# A proof covers the mathematics and not the code, and audits have found faults in published generators
+# {cite:p}`annamalai2024`. So we run our noisy sums, with OpenDP's noise, on two tables that differ in one
+# record, and look for {ref}`an event that tells them apart <differential-privacy>`. A copy with a fifth
+# of the noise tests whether the audit is strong enough to fail a mechanism.
+
+
+# %% tags=["show-input"]
+def sums(share):
+    def mechanism(column, _):
+        terms = np.column_stack([np.ones(len(column)), column])
+        sensitivity = share * products_sensitivity(1)
+        return noisy_products(terms, sensitivity, 1.0, None)[1].sum()
+
+    return mechanism
+
+
+neighbours = np.array([0.0, 0, 0]), np.array([0.0, 0, 1])
+ours = audited_epsilon(sums(1), *neighbours, trials)
+faulty = audited_epsilon(sums(0.2), *neighbours, trials)
+
+# %%
+verdict = {e: "refutes" if e > 1 else "does not refute" for e in (ours, faulty)}
+page.say(f"""
+    Both claim ε = 1. With 99% confidence, ours has an ε of at least {on_scale(ours)}, which
+    {verdict[ours]} the claim. The faulty copy's is at least {on_scale(faulty)}, which {verdict[faulty]} it.
+    OpenDP's noise cannot be seeded, so these two figures vary between builds.
+""")

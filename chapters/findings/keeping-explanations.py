@@ -1,0 +1,199 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+#   privex:
+#     quick: {repeats: 2}
+#     stage: 2
+# ---
+
+# %% [markdown]
+# # Masking that keeps covariances
+#
+# Can masking keep explanations while it still gives each person a row? For a linear model it can,
+# exactly. This chapter describes four such methods, shows what their exactness gives away, and measures
+# what they do for a model that is not linear.
+
+# %% tags=["parameters"]
+datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
+model: str = "kernel_ridge"  # The curved model to show beside the linear one
+repeats: int = 10  # Random splits of each data set
+seed: int = 0  # Fixes the splits and the masking
+
+# %% tags=["remove-cell"]
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+
+import privex
+from privex.book import page
+from privex.book.theme import COLOURS, GREY, legend, panels
+from privex.book.words import count, label, on_scale, percent, plain
+from privex.checks import spread
+from privex.errors import Refused
+from privex.masking.leverage import EXPOSED, leverages, standardised
+from privex.masking.method import LEAST_MULTIPLE, Context
+from privex.masking.microaggregation import mdav_groups
+from privex.masking.mixing import mixed
+from privex.masking.registry import methods_of
+from privex.measures.span import recovered
+from privex.study.run import run_studies
+from privex.study.summary import against_floor
+
+# %% [markdown]
+# ## Keep what the model uses
+#
+# Least squares sees only a table's means and covariances, its {term}`moments`. A release with the same
+# moments gives the same coefficients, and so the same {term}`Shapley values <Shapley value>`.
+# {ref}`Ordinary masking <masking>` changes them: group means vary less than the records that they
+# replace, and noisy records vary more.
+#
+# **MDAV + moments** runs MDAV, then stretches and turns the group means, as little as it can, until
+# the moments are right again. Twins stay twins, so {term}`k-anonymity` holds. In the six numbers
+# below, MDAV's means of 2 and 11 lie 4.5 from the centre. The records have a mean square of
+# 4.5² + ⅔ about it, so the means move out to the root of that:
+
+# %% tags=["show-input"]
+six = pd.DataFrame({"value": [1, 2, 3, 10, 11, 12]})
+privex.mask(six, "mdav_moments", k=3)["value"].round(3).tolist()
+
+# %% [markdown]
+# No stretching makes two points fill a plane, so the method needs more groups than columns. It
+# says so when it has too few:
+
+# %% tags=["show-input"]
+try:
+    privex.mask(six.assign(other=[5, 1, 4, 2, 6, 3]), "mdav_moments", k=3)
+except Refused as refusal:
+    page.say(f"> {refusal}")
+
+# %% [markdown]
+# **Noise + moments** applies the same kind of map after Gaussian noise.
+#
+# A kernel model bends to follow the data, so it needs the moments to be right in each neighbourhood
+# too. {term}`Mixing` replaces the records of each MDAV group by random ones with exactly the same
+# mean and covariances. It multiplies their deviations from the mean by a random orthogonal matrix.
+# Here each triple keeps its sum, and its squared deviations still add up to 2:
+
+# %% tags=["show-input"]
+privex.mask(six, "mixing", k=3, seed=seed)["value"].round(3).tolist()
+
+# %% [markdown]
+# Mixing is not new. It is the hybrid data of {cite:t}`domingoferrer2010`, drawn here by random orthogonal
+# matrix masking {cite:p}`ting2008romm`. {cite:t}`langsrud2019` unifies such methods, and the R packages
+# sdcMicro and RegSDC offer them {cite:p}`sdcmicroaddnoise,regsdc2025`.
+#
+# **Mirror mixing** adds two things. Its groups are tighter: they are formed on the target as well as
+# the features, and neighbouring groups then swap records while that reduces their spread. And its
+# random records come in pairs, on opposite sides of the group's mean. A random draw is lopsided by
+# chance, and a kernel model takes that for signal; a mirrored draw is balanced.
+#
+# The {ref}`manual <masking-methods>` lists what each method guarantees, discloses and refuses.
+
+# %% [markdown]
+# ## What exact moments give away
+#
+# Whatever a release keeps exactly, an intruder can use exactly. A regression on a mixed group is the
+# regression on its real members. If the group has no more records than columns, that regression
+# passes through every member, so anyone who knows a person's features can read off the target. In
+# geometric terms, each person lies in the flat space that their released group spans.
+#
+# The same happens in a group of any size to a record that stands alone, such as the only man among
+# women: the coefficient for sex is his to set. Statisticians say that his {term}`leverage` is 1.
+#
+# Our {term}`span attack` sees only the shuffled release. It searches for a few records whose span
+# holds the person, and it picks out groups by the columns that are constant in them. We try it on
+# the *members*, whose records were masked, and on *outsiders*, the test records. Here it meets
+# mixing with every safeguard removed:
+
+# %%
+diabetes, rng = privex.load_dataset("diabetes").frame.to_numpy(), np.random.default_rng(seed)
+least, rows = LEAST_MULTIPLE * diabetes.shape[1], []
+for _ in range(tries := min(repeats, 3)):
+    people = rng.permutation(diabetes)
+    members = people[:353]
+    points = standardised(members)
+    for k in (4, 6, 8, 11, 14, least, 33):
+        groups = mdav_groups(points, k)
+        release = rng.permutation(mixed(members, groups, Context(rng, spread(members))))
+        found = recovered(people, release)
+        levers = np.concatenate([leverages(points[groups == g, :-1]) for g in np.unique(groups)])
+        rows.append((k, (levers >= EXPOSED).mean(), found[:353].mean(), found[353:].mean()))
+shares = pd.DataFrame(rows, columns=["k", "exposed", "members", "outsiders"]).groupby("k").mean()
+
+# %%
+figure, ((axes,),) = panels(1, 1, 2.4)
+axes.axvspan(shares.index.min() - 0.5, least - 0.5, color=GREY, alpha=0.12, linewidth=0)
+axes.plot(shares["exposed"], "s--", color=GREY, label="Members, if the groups were known")
+axes.plot(shares["members"], "o-", color=COLOURS[2], label="Members, from the shuffled release")
+axes.plot(shares["outsiders"], "^-", color=COLOURS[0], label="Outsiders")
+axes.set(xlabel="Group size k", ylabel="Targets recovered exactly", xticks=shares.index)
+axes.yaxis.set_major_formatter(PercentFormatter(1))
+legend(figure, 3)
+page.figure(
+    figure,
+    "keeping-span",
+    f"""With groups of four, the span attack recovers the target of {percent(shares.at[4, "members"])} of the
+    members of Diabetes, on average over {count(tries, "split")}. The dashed line shows what a perfect search would find.
+    The package refuses the shaded group sizes.""",
+    alt="The share of targets recovered exactly against group size, for members and outsiders.",
+)
+page.download(shares.reset_index(), "span-attack", "These shares as CSV")
+
+# %% [markdown]
+# The methods therefore have three safeguards. Mixing refuses groups smaller than twice the number of
+# columns. It swaps or merges until no record stands alone in its group. And a record that stands alone in
+# the whole table first takes the mean of its neighbours. If more than 1 in 50 would have to, the table is refused.
+#
+# ## What they achieve
+#
+# We protect every column, and take each method's setting with the least membership risk.
+
+# %%
+names, models = page.covered(datasets), list(dict.fromkeys(["linear", model]))
+methods = {"mdav": [10]} | dict.fromkeys(methods_of("preserving"))
+results = run_studies(names, methods, models=models, mask_target=True, repeats=repeats, seed=seed)
+means = against_floor(results).dropna(subset="ratio")
+safest = means.loc[means.groupby(["dataset", "method", "model"])["membership_risk"].idxmin()]
+for column, name, caption in [
+    *((m, m, f"The {label(m).lower()} model's drift, as a multiple of the floor.") for m in models),
+    ("risk", "risk", "Membership risk."),
+]:
+    own = safest[safest["model"] == (models[0] if column == "risk" else column)]
+    table = own.pivot(
+        index="method", columns="dataset", values="membership_risk" if column == "risk" else "ratio"
+    )
+    table = table.reindex(index=list(methods), columns=names).map(on_scale, na_action="ignore")
+    page.table(
+        table.rename(index=label, columns=label).rename_axis("Method"),
+        f"keeping-{name.replace('_', '-')}",
+        f"{caption} MDAV has k = 10. A dash means that every setting was refused in some split.",
+        own,
+    )
+
+# %%
+ours = results[results["method"].isin(methods_of("preserving"))]
+releases = ours.drop_duplicates(["dataset", "method", "k", "repeat"])
+made = releases[releases["status"] != "refused"]
+page.say(f"""
+    Of {count(len(releases), "release")} asked for, {len(releases) - len(made) or "none"} were refused, and in
+    {made["note"].str.contains("took the mean").sum() or "none"} a lone record was moved first. Least squares is then exact
+    for the treated table, and no longer for the original. The span attack succeeded on
+    {(made["span_risk"] > 0).sum() or "none"}. Its search can miss members of large groups, so the stronger evidence is
+    that the safeguards check every record's leverage.
+""")
+if len(refused := releases[releases["status"] == "refused"]):
+    page.say(
+        f"The last refusal, on {label(refused['dataset'].iloc[-1])}, reads:\n\n> {plain(refused['note'].iloc[-1])}"
+    )
+page.download(results, "keeping-explanations", "This chapter's results as CSV")
+
+# %% [markdown]
+# ## Limitations
+#
+# - **Whatever is kept exactly can be used exactly.** The moments attack on membership is aimed at these
+#   methods. An intruder who knows all the other members of a group can also subtract them from its mean.
+# - **The safest setting is chosen on the splits that measure it**, which understates its risk.
+# - **Mixed records are not plausible records.** They hold fractions in yes-or-no columns and can leave
+#   a column's range. Rounding them, as a real release does, disturbs the moments. Text cannot be mixed.
+# - **Moments are kept for this table.** A regression on a subset of the records or on transformed
+#   columns has no guarantee.

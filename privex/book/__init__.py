@@ -1,0 +1,1 @@
+"""The build, and the toolkit with which chapters write figures, words and pages."""

@@ -1,0 +1,1 @@
+"""Tested decision rules, and the figures and sentences that several chapters share."""

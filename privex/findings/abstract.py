@@ -1,0 +1,129 @@
+"""The book's findings in sentences, so that the first page, chapters and conclusions agree."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+from sklearn.datasets import load_diabetes
+
+from privex.book.words import count, label, number, on_scale, span
+from privex.findings.claims import CLAIM_METHODS, CLAIMS, standing
+from privex.findings.figure import LEAST, MOST
+from privex.study.models import by_kind
+from privex.study.panel import AIM, confirmation_tables, verdicts
+from privex.study.run import run_studies, run_study
+from privex.study.summary import against_floor
+from privex.tables.datasets import load_dataset
+from privex.tables.panel import HOW_TO_GET, has_panel
+
+
+class Confirmation:
+    """What the panel's results say. Each number links to the table that derives it."""
+
+    def __init__(
+        self, results: pd.DataFrame, aim: tuple[float, float] = AIM, risk: str = "membership_risk"
+    ) -> None:
+        self.results, self.aim, self.risk = results, aim, risk
+        self.verdicts, self.means = (
+            verdicts(results, aim=aim, risk=risk),
+            against_floor(by_kind(results)),
+        )
+        self.tables, self.met = len(self.verdicts), int(self.verdicts["aim"].sum())
+        ratios = self.means.fillna({"ratio": float("inf")}).groupby(["method", "model"], sort=False)
+        self.ratios = ratios["ratio"].median().unstack(sort=False)
+        self.risks = self.means.groupby("method", sort=False)[risk].median()
+
+    @property
+    def scope(self) -> str:
+        """The tables, as in "20 tables that had no part in its design"."""
+        unseen = set(self.verdicts.index) <= set(confirmation_tables())
+        return count(self.tables, "table") + " that had no part in its design" * unseen
+
+    @property
+    def answer(self) -> str:
+        """The book's question, answered in a few words."""
+        share = self.met / self.tables
+        return "Usually, yes" if share >= 0.75 else "Often" if share >= 0.5 else "Seldom"
+
+    def distilling(self) -> str:
+        """How often the aim is met."""
+        drift, share = self.aim
+        safe = "no more risk than" if share == 1 else f"at most {share:g} times the risk of"
+        return (
+            f"On {{ref}}`{self.met} <tab-verdicts>` of {self.scope}, distilling kept all four "
+            f"kinds of model within {drift:g} times the floor, with {safe} MDAV."
+        )
+
+    def rivals(self) -> str:
+        """The range over models of the median table's drift, under MDAV and CART."""
+        mdav, cart = (
+            f"{{ref}}`{span(self.ratios.loc[m])} <tab-medians>`" for m in ("mdav", "cart")
+        )
+        return (
+            f"On the median table, averaging groups of ten by {{term}}`MDAV` moved explanations "
+            f"{mdav} times as far as the floor, depending on the model. CART, a common "
+            f"synthesiser, moved them {cart} times as far."
+        )
+
+    def residue(self) -> str:
+        """The risk that distilling leaves."""
+        ours, mdav = (
+            f"{{ref}}`{on_scale(self.risks[m])} <tab-medians>`" for m in ("distilled", "mdav")
+        )
+        name = label(self.risk).lower().replace("members caught", "share of members caught")
+        return (
+            f"Distilling has no guarantee: its median {name} is {ours}, against MDAV's {mdav}, on "
+            "a scale from 0 to 1."
+        )
+
+    def advice(self) -> str:
+        """One sentence of it."""
+        if self.met / self.tables < 0.5:
+            return "Protect every column, and audit your own table before choosing a method."
+        return "If one target matters, distil for it, protect every column, and audit the result."
+
+    def caption(self) -> str:
+        """That of the main figure."""
+        lowest = self.ratios.max(axis=1).idxmin()
+        return (
+            f"The method that serves its worst model best is {label(lowest)}, at "
+            f"{number(self.ratios.loc[lowest].max())} times the floor. Each dot is one of "
+            f"{count(self.tables, 'table')} with every column protected, and a large mark is a "
+            "method's median. The lower left is best. Where the target is a class, the models are "
+            f"classifiers. Drift is drawn between {LEAST:g} and {MOST:g} times the floor."
+        )
+
+
+def missing_panel() -> str:
+    """A warning for the page, if the book's own tables have to stand in for the panel."""
+    text = f"These results are for tables that the book has, and confirm nothing. {HOW_TO_GET}"
+    return "" if has_panel() else f":::{{warning}}\n{text}\n:::"
+
+
+def run_talk(datasets: Iterable[str], repeats: int, seed: int) -> pd.DataFrame:
+    """The talk's protocol, with Diabetes also as scikit-learn scales it by default."""
+    options: dict = {"protocol": "talk", "repeats": repeats, "seed": seed}
+    parts = [run_studies(datasets, CLAIM_METHODS, **options)]
+    if "diabetes" in datasets:
+        features = load_diabetes(as_frame=True).data
+        scaled = replace(load_dataset("diabetes"), name="diabetes_scaled", features=features)
+        parts.append(run_study(scaled, CLAIM_METHODS, **options))
+    return pd.concat(parts, ignore_index=True)
+
+
+def claims_standing(table: pd.DataFrame) -> str:
+    """Which of the talk's claims stand and which fall, from `claims.overview`, as a list."""
+    headings = {
+        "stands": "Stands",
+        "falls": "Falls",
+        "depends": "Depends on the table or the model",
+        "open": "Left open",
+    }
+    found = standing(table)
+    groups = {
+        heading: [
+            f"{claim.statement} ({claim.name})." for claim in CLAIMS if found[claim.name] == word
+        ]
+        for word, heading in headings.items()
+    }
+    return "\n".join(f"- **{h}.** {' '.join(claims)}" for h, claims in groups.items() if claims)

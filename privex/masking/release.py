@@ -1,0 +1,190 @@
+"""A release, and the one way to make it. The study, the audit and ``privex mask`` all come here."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from privex.checks import spread
+from privex.errors import PrivexError, Refused, quoted
+from privex.masking.leverage import without_lone_records
+from privex.masking.mending import mended
+from privex.masking.method import GROUP_SIZE, Context, Grouped, Method, Order
+from privex.masking.registry import METHODS
+from privex.masking.rounding import rounded
+from privex.tables.coding import Coding, as_target, filled, text_columns
+from privex.tables.pairing import is_one_to_one, source_rows
+from privex.tables.people import Owners, head_count
+from privex.tables.rules import Rules
+from privex.tables.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """A table as it would be written, but for the shuffle, and what its maker knows of it.
+
+    The columns outside ``masked`` are as they were. If the release is ``paired``, row i stands for
+    person i; otherwise it may have any rows. ``groups`` are those that the method formed, with the
+    target's help if ``on_target``. ``unrounded`` is the table before any rounding. ``notes`` tell
+    of anything unusual that the method did.
+    """
+
+    table: pd.DataFrame
+    masked: list[Any]
+    paired: bool = True
+    recipe: "Recipe | None" = None
+    groups: np.ndarray | None = None
+    on_target: bool = False
+    unrounded: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def method(self) -> Method | None:
+        """The method that made it, if that is known."""
+        return self.recipe.method if self.recipe else None
+
+    @property
+    def kept(self) -> list[Any]:
+        """The columns that are released as they were."""
+        return [name for name in self.table.columns.tolist() if name not in self.masked]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to release a table: ``masked`` names the columns to mask, and the others are kept.
+
+    ``target`` names the column that models will predict. With ``raw``, masked numbers are neither
+    rounded nor kept in range. Given the table's ``rules``, a release by one of our methods is
+    `mended`. `Context` explains the rest.
+    """
+
+    method: Method
+    k: float
+    masked: list[Any]
+    target: Any = None
+    raw: bool = False
+    scale: bool = True
+    order: Order = "F"
+    schema: Schema | None = None
+    secure: bool = False
+    rules: Rules | None = None
+
+    def apply(
+        self, table: pd.DataFrame, rng: np.random.Generator, owners: Owners = None
+    ) -> Release:
+        """The release, with its rows numbered from 0. ``owners`` labels each row's person."""
+        method, table = self.method, table.reset_index(drop=True)
+        places = {name: j for j, name in enumerate(table.columns.tolist())}
+        chosen = [places.pop(name) for name in self.masked]
+        original, kept = table.take(chosen, axis=1), table.take([*places.values()], axis=1)
+        order = np.argsort([*chosen, *places.values()])
+        k = method.checked_k(self.k, *original.shape)
+        if owners is not None:
+            _check_people(method, k, head_count(len(table), owners))
+        if text := untreatable(original, method):
+            able = ", ".join(name for name, other in METHODS.items() if other.takes == "table")
+            raise PrivexError(
+                f"{method.name} cannot mask text, as in {quoted(text)}. Use one of {able}, or "
+                "leave those columns unmasked: --drop or --keep them."
+            )
+        if method.keeps_rows is False and kept.shape[1]:
+            raise self._nobodys(kept)
+        if method.keeps_rows is False and not method.private:
+            Coding(original)  # Names any number that cannot be computed with, as the others do.
+        target = None if self.target is None else as_target(table[self.target])
+        is_masked, names = self.target in self.masked, tuple(self.masked)
+        context = Context(
+            rng, np.ones(len(names)), target, is_masked, names, self.scale, self.order, self.target
+        )
+        context = replace(context, schema=self.schema, secure=self.secure, owners=owners)
+        made = _made(method, original, k, context)
+        masked, groups, on_target = made if isinstance(made, Grouped) else (made, None, False)
+
+        paired = bool(method.keeps_rows)
+        if not paired:
+            sources = source_rows(original, masked) if method.keeps_rows is None else None
+            if sources is not None and (paired := is_one_to_one(sources, len(table))):
+                back = sources.argsort()
+                masked, groups = masked.iloc[back], None if groups is None else groups[back]
+            else:
+                kept = self._beside(kept, sources, len(masked))
+            masked = masked.reset_index(drop=True)
+
+        def whole(part: pd.DataFrame) -> pd.DataFrame:
+            return pd.concat([part, kept], axis=1).take(order, axis=1) if kept.shape[1] else part
+
+        # Rounding takes its decimals and ranges from the data.
+        unrounded = None if self.raw or method.private else masked
+        masked = masked if unrounded is None else rounded(masked, original)
+        if self.rules is not None and method.keeps_rows is not None and not method.truthful:
+            twins = groups if method.takes == "table" else None
+            masked = mended(masked, unrounded, original, self.rules, twins, k, context)
+        before = None if unrounded is None else whole(unrounded)
+        rest = groups, on_target or is_masked, before, context.notes
+        return Release(whole(masked), self.masked, paired, self, *rest)
+
+    def _beside(self, kept: pd.DataFrame, sources: np.ndarray | None, rows: int) -> pd.DataFrame:
+        """The kept columns for a release that lacks a row for each person."""
+        if sources is not None:
+            return kept.iloc[sources].reset_index(drop=True)
+        if kept.shape[1] and rows != len(kept):
+            raise self._nobodys(kept)
+        return kept
+
+    def _nobodys(self, kept: pd.DataFrame) -> PrivexError:
+        return PrivexError(
+            f"{self.method.name} makes rows that are nobody's, so {quoted(kept.columns)} cannot be "
+            "released beside them. Mask or drop every column: in a study, give mask_target=True."
+        )
+
+
+def untreatable(table: pd.DataFrame, method: Method) -> list[Any]:
+    """The columns that ``method`` cannot mask: categories are never masked as quantities."""
+    return [] if method.takes == "table" else text_columns(table)
+
+
+def for_people() -> str:
+    """The methods that can protect a person who has several rows."""
+    return ", ".join(name for name, method in METHODS.items() if method.takes_people)
+
+
+def _check_people(method: Method, k: float, people: int) -> None:
+    if not method.takes_people:
+        raise PrivexError(
+            f"{method.name} treats each row as a different person, so it cannot protect someone "
+            f"who has several. Use one of {for_people()}, or keep one row for each person."
+        )
+    if method.parameter is GROUP_SIZE and k > people:
+        raise Refused(
+            f"Too few people: groups of k={k} need at least {k}, and the rows belong to "
+            f"{people:,}. Choose a smaller k."
+        )
+
+
+def _made(method: Method, table: pd.DataFrame, k: float, context: Context) -> Any:
+    """What the method returns, with its values as a table."""
+    if method.takes == "table":
+        return method.apply(table, k, context)
+    coding = Coding(table)
+    codes = coding.codes(table)
+    # Constant columns stay out: rounding would leave specks in them, which a model that
+    # standardises its input would magnify.
+    varies = np.fmax.reduce(codes) > np.fmin.reduce(codes)
+    if method.takes == "numbers":
+        codes = filled(codes, np.where(np.isnan(codes).all(axis=0), np.nan, coding.means))
+    if method.keeps_moments and varies.any():
+        named = replace(context, names=(*table.columns[varies],))
+        codes = codes.copy()
+        codes[:, varies] = without_lone_records(codes.compress(varies, axis=1), named)
+        varies = np.fmax.reduce(codes) > np.fmin.reduce(codes)
+    if not varies.any():
+        return coding.table(codes)
+    values = codes.compress(varies, axis=1)
+    units = spread(filled(values)) if context.scale else context.units[varies]
+    made = method.apply(values, k, replace(context, units=units, names=(*table.columns[varies],)))
+    values = made.values if isinstance(made, Grouped) else made
+    released = codes[np.arange(len(values)) % len(codes)]
+    released[:, varies] = values
+    masked = coding.table(released)
+    return made._replace(values=masked) if isinstance(made, Grouped) else masked

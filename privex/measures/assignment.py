@@ -1,0 +1,64 @@
+"""One-to-one linkage: an intruder who holds everybody's values gives each a different row."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from privex.distances import distinct_rows
+from privex.measures.linkage import best_units, kept_classes, masked_points
+from privex.measures.scene import Scene
+from privex.tables.people import per_person
+
+#: The time grows with up to the cube of the rows that the kept columns do not tell apart.
+MOST_ROWS = 4000
+_WORTH_PRICING = 300
+
+
+def is_affordable(scene: Scene) -> bool:
+    """Whether the attack applies to the release, and can be run."""
+    return scene.release.paired and np.bincount(kept_classes(scene)).max() <= MOST_ROWS
+
+
+def assignment_linkage(scene: Scene) -> float:
+    """The mean chance of being linked by the pairing with the least sum of squared distances.
+
+    People are paired only with rows that match their kept values. Twins share the chance.
+    Someone with several rows counts once, by the most exposed.
+    """
+    columns, labels = scene.people.known_of(scene.release.masked), kept_classes(scene)
+    before, after = (points / best_units(scene) for points in masked_points(scene, columns))
+    # In a random order, so that a tie does not fall to a person's own row.
+    order = np.random.default_rng(scene.seed).permutation(len(labels))
+    order, sizes = order[labels[order].argsort(kind="stable")], np.bincount(labels)
+    linked = np.ones(len(labels))
+    for size, end in zip(sizes[sizes > 1], sizes.cumsum()[sizes > 1], strict=True):
+        rows = order[end - size : end]
+        centre, people = after[rows].mean(axis=0), np.sort(rows)
+        firsts, twins, counts = distinct_rows(after[rows])
+        left, right = before[people] - centre, after[rows[firsts]] - centre
+        costs = (right**2).sum(axis=1) - 2 * left @ right.T
+        if size >= _WORTH_PRICING:
+            costs += _prices(costs, counts)
+        given, own = linear_sum_assignment(costs.take(twins, axis=1))[1], twins[rows.argsort()]
+        linked[people] = (twins[given] == own) / counts[own]
+    return float(per_person(linked, scene.people.owners_at(), "max").mean())
+
+
+def _prices(costs: np.ndarray, capacities: np.ndarray) -> np.ndarray:
+    """A charge for each record, under which people's first choices nearly fit its capacity.
+
+    Charges leave the best pairing as it is, and make the search for it up to 20 times shorter.
+    They come from Sinkhorn's scaling, at falling temperatures.
+    """
+    costs = (costs - costs.min(axis=1, keepdims=True)).astype(np.float32)
+    prices = -costs.min(axis=0)
+    scale = float((costs - costs.mean(axis=0)).std(axis=1).mean()) or 1.0
+    for temperature in (scale * share for share in (0.5, 0.15, 0.04, 0.01)):
+        charged = costs + prices
+        wishes = np.exp(
+            np.maximum((charged.min(axis=1, keepdims=True) - charged) / temperature, -30)
+        )
+        weights = np.ones_like(prices)
+        for _ in range(8):
+            weights = (capacities / (1 / (wishes @ weights) @ wishes)).astype(np.float32)
+        prices -= temperature * np.log(weights)
+    return np.nan_to_num(prices, posinf=0, neginf=0)

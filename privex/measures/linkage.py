@@ -1,0 +1,125 @@
+"""Linkage: can an intruder who holds a person's original values find their released row?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from privex.checks import spread
+from privex.masking.release import Release
+from privex.measures.anonymity import class_labels
+from privex.measures.lookup import hit_rates
+from privex.measures.scene import People, Scene
+from privex.tables.pairing import paired
+from privex.tables.people import per_person
+
+#: Linking one person reads the whole release. Beyond this many cells read, people are sampled.
+_MOST_STEPS = 10**10
+_LEAST_PEOPLE = 500
+
+
+def linkage_risk(frame: pd.DataFrame, masked: pd.DataFrame) -> float:
+    """The mean chance, from 0 to 1, that an intruder finds a person's released record.
+
+    The intruder holds the person's original values and picks the nearest released record, on
+    columns standardised by the original, choosing at random among ties. This is one attack, so it
+    is a lower bound on the real risk.
+
+    Rows must correspond, by position or by index, or be the original's in any order. That is
+    checked against their values, and other releases are refused.
+    """
+    frame, masked = paired(frame, masked)
+    scene = Scene(People(frame), Release(masked, list(frame.columns)))
+    return float(_nearest(scene, masked, np.arange(len(frame)))[0].mean())
+
+
+def nearest_record(scene: Scene) -> dict[str, float]:
+    """Linkage on the masked columns: its mean, and the most exposed person's."""
+    chances, _ = scene.once(_on_masked)
+    return {"linkage_risk": float(chances.mean()), "worst_linkage_risk": float(chances.max())}
+
+
+def with_kept(scene: Scene) -> float:
+    """Linkage on the masked columns, among the records that match the person's kept values."""
+    (chances, units), labels = scene.once(_on_masked), kept_classes(scene)
+    if labels.any():
+        before, after = masked_points(scene, scene.people.known_of(scene.release.masked))
+        people = tried(scene)
+        # A coordinate in tiny units puts every other record out of reach.
+        known, after = np.column_stack([before[people], labels[people]]), np.c_[after, labels]
+        chances = _chances(scene, known, people, after, np.append(units, 1e-9))
+    return float(chances.mean())
+
+
+def before_rounding(scene: Scene) -> float:
+    """Rounding knocks a projection off its subspace, where an intruder can put it back."""
+    return float(_nearest(scene, scene.release.unrounded, tried(scene))[0].mean())
+
+
+def tried(scene: Scene) -> np.ndarray:
+    """The members whom the nearest record is tried on."""
+    before, metrics = scene.people.once(_original, scene.people.known_of(scene.release.masked))
+    return scene.sample(max(_LEAST_PEOPLE, _MOST_STEPS // max(before.size * len(metrics), 1)))
+
+
+def best_units(scene: Scene) -> np.ndarray:
+    """The divisors of `masked_points` under which the nearest record links the most people."""
+    return scene.once(_on_masked)[1]
+
+
+def masked_points(scene: Scene, columns: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The members and their release as points, on these columns."""
+    return scene.people.once(_original, columns)[0], scene.once(_released, columns)
+
+
+def kept_classes(scene: Scene) -> np.ndarray:
+    """A label for each member, shared by those who agree on the kept columns that are known."""
+    return scene.people.once(_classes, scene.people.known_of(scene.release.kept))
+
+
+def _on_masked(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    return _nearest(scene, scene.release.table, tried(scene))
+
+
+def _nearest(
+    scene: Scene, table: pd.DataFrame, people: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's chance, and the units of the metric that links more people."""
+    columns = scene.people.known_of(scene.release.masked)
+    before, metrics = scene.people.once(_original, columns)
+    written = table is scene.release.table
+    after = (
+        scene.once(_released, columns) if written else scene.people.coding(columns).points(table)
+    )
+    found = [(_chances(scene, before[people], people, after, u), u) for u in metrics]
+    return max(found, key=lambda pair: pair[0].mean())
+
+
+def _chances(
+    scene: Scene, known: np.ndarray, rows: np.ndarray, released: np.ndarray, units: np.ndarray
+) -> np.ndarray:
+    """Each person's chance that the nearest record is theirs, from their most exposed row."""
+    owners = scene.people.owners_at()
+    whose = np.arange(len(released)) if owners is None else owners
+    hits = hit_rates(known, whose[rows], released, whose, units, 0.0)
+    return per_person(hits, scene.people.owners_at(rows), "max")
+
+
+def _original(people: People, columns: tuple[Any, ...]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The members' points, and the ways to weigh them.
+
+    Text and gaps can be weighed in two: each indicator like a column, or each column the same, as
+    microaggregation does.
+    """
+    coding = people.coding(columns)
+    points = coding.points(people.members)
+    metrics = [spread(points)]
+    return points, metrics + [coding.units(points)] * (points.shape[1] > len(columns))
+
+
+def _released(scene: Scene, columns: tuple[Any, ...]) -> np.ndarray:
+    return scene.people.coding(columns).points(scene.release.table)
+
+
+def _classes(people: People, columns: tuple[Any, ...]) -> np.ndarray:
+    return class_labels(people.members, columns) if columns else np.zeros(len(people.members), int)

@@ -1,0 +1,174 @@
+"""Membership: can an intruder tell who was in the table? It needs no order of rows.
+
+The risk is 2·AUC - 1 for the best attack. The best of several noisy figures is biased upwards, so
+each fold of people is scored by the attack that did best on the other folds. Someone with
+several rows is scored by their mean rank.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from privex.errors import PrivexError
+from privex.measures.clues import FOLDS, Suspects
+from privex.measures.scene import People, Scene
+from privex.tables.people import per_person
+
+#: The attacks by name. The last runs only where it is asked for.
+CLUES = ("distance", "value", "loss", "moments", "shadow")
+#: Two outsiders a fold are the fewest that the attacks can run on.
+LEAST_OUTSIDERS = 2 * FOLDS
+FALSE_POSITIVES = 0.01
+#: Outliers are this share of the people: those farthest from the reference.
+OUTLIERS = 0.1
+_SHADOW_RUNS = 2
+
+
+class Membership(NamedTuple):
+    """The best attack's 2·AUC - 1, which sampling can make negative, and its standard error.
+
+    ``caught`` is the share of members found at `FALSE_POSITIVES`, ``outliers`` the risk among
+    those, and ``attacks`` has each attack's own 2·AUC - 1.
+    """
+
+    risk: float
+    error: float
+    caught: float
+    outliers: float
+    attacks: dict[str, float]
+
+    def figures(self) -> dict[str, float]:
+        """The columns of a table of results."""
+        return {
+            "membership_risk": max(self.risk, 0.0),
+            "true_positive_rate": self.caught,
+            "outlier_membership_risk": self.outliers,
+        } | {f"membership_by_{name}": value for name, value in self.attacks.items()}
+
+
+def has_outsiders(scene: Scene) -> bool:
+    """Whether there are enough people on both sides to tell apart."""
+    return min(scene.people.sizes) >= LEAST_OUTSIDERS
+
+
+def membership(scene: Scene, thorough: bool = False) -> Membership:
+    """Run the attacks. A ``thorough`` intruder also grows trees, and tries the recipe if any."""
+    suspects, scores = scene.people.once(Suspects), dict(scene.once(_scores))
+    if thorough:
+        scores["shadow"] = _shadow(scene, suspects, _ranked(scores)) if scene.release.recipe else []
+        scores["loss"] = scores["loss"] + suspects.forest_loss(scene.release.table)
+    ranks, owners = _ranked(scores), suspects.owners
+    if owners is not None:
+        ranks = _ranked({"": [per_person(row, owners) for row in ranks]})
+    member, fold, isolation = (
+        per_person(part, owners, "max")
+        for part in (suspects.is_member, suspects.fold, suspects.isolation)
+    )
+    chosen = _crossed(ranks, member, fold, _lead)
+    outlier = isolation >= np.quantile(isolation, 1 - OUTLIERS)
+    names = np.array([name for name, variants in scores.items() for _ in variants])
+    each = {
+        str(name): _advantage(_crossed(ranks[names == name], member, fold, _lead), member)[0]
+        for name in dict.fromkeys(names)
+    }
+    return Membership(
+        *_advantage(chosen, member),
+        float(_caught(_crossed(ranks, member, fold, _caught)[None], member)[0]),
+        _advantage(chosen[outlier], member[outlier])[0],
+        each,
+    )
+
+
+def _scores(scene: Scene) -> dict[str, list[np.ndarray]]:
+    return scene.people.once(Suspects).scores(scene.release.table)
+
+
+def _ranked(scores: dict[str, list[np.ndarray]]) -> np.ndarray:
+    """Every score as a rank from -½ to ½ among all suspects: a row per score."""
+    ranks = rankdata([score for variants in scores.values() for score in variants], axis=1)
+    return (ranks - 0.5) / ranks.shape[1] - 0.5
+
+
+def _crossed(
+    ranks: np.ndarray, member: np.ndarray, fold: np.ndarray, merit: Callable[..., np.ndarray]
+) -> np.ndarray:
+    """Each person's rank under the score that has the most merit on the other folds."""
+    chosen = ranks[0].copy()
+    for own in fold == np.arange(FOLDS if len(ranks) > 1 else 0)[:, None]:
+        chosen[own] = ranks[merit(ranks[:, ~own], member[~own]).argmax(), own]
+    return chosen
+
+
+def _lead(ranks: np.ndarray, member: np.ndarray) -> np.ndarray:
+    return ranks[:, member].mean(axis=1) - ranks[:, ~member].mean(axis=1)
+
+
+def _caught(ranks: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """The share of members above all but `FALSE_POSITIVES` of the outsiders."""
+    outsiders = np.sort(ranks[:, ~member], axis=1)
+    threshold = outsiders[:, -1 - int(FALSE_POSITIVES * outsiders.shape[1])]
+    return (ranks[:, member] > threshold[:, None]).mean(axis=1)
+
+
+def _advantage(scores: np.ndarray, member: np.ndarray) -> tuple[float, float]:
+    """2·AUC - 1, and its standard error by DeLong's method.
+
+    The folds serve as one another's reference and choose one another's attack, which can double
+    the variance, so it is doubled.
+    """
+    inside, outside = np.sort(scores[member]), np.sort(scores[~member])
+    if not (len(inside) and len(outside)):
+        return np.nan, np.nan
+    ahead, behind = (
+        (others.searchsorted(own) + others.searchsorted(own, "right")) / len(others) - 1
+        for own, others in ((inside, outside), (outside, inside))
+    )
+    error = np.sqrt(2 * (ahead.var() / len(ahead) + behind.var() / len(behind)))
+    # A score that is the same for all has no variance, yet another attack might have been chosen.
+    least = (1 - abs(ahead.mean())) * np.sqrt((1 / len(ahead) + 1 / len(behind)) / 3)
+    return float(ahead.mean()), float(max(error, least))
+
+
+def _shadow(scene: Scene, suspects: Suspects, ranks: np.ndarray) -> list[np.ndarray]:
+    """A classifier's score, learnt by releasing half of each reference; none if that is too few."""
+    from sklearn.linear_model import LogisticRegression
+
+    recipe, rng = scene.release.recipe, np.random.default_rng([scene.seed, 1])
+    assert recipe is not None
+    scores = np.empty(ranks.shape[1])
+    for (own, _), runs in zip(suspects.folds(), scene.people.once(_practices), strict=True):
+        try:
+            clues = [
+                _ranked(them.scores(recipe.apply(half.members, rng, half.owners_at()).table)).T
+                for half, them in runs
+            ]
+        except PrivexError:  # The method needs more rows than the intruder has.
+            return []
+        if not clues:
+            return []
+        labels = np.concatenate([them.is_member for _, them in runs])
+        classifier = LogisticRegression().fit(np.vstack(clues), labels)
+        scores[own] = classifier.decision_function(ranks.T[own])
+    return [scores]
+
+
+def _practices(people: People) -> list[list[tuple[People, Suspects]]]:
+    """For each fold, some halves of its reference to release, each with the people to score."""
+    assert people.outsiders is not None
+    suspects, rng, folds = people.once(Suspects), np.random.default_rng(0), []
+    for _, reference in suspects.folds():
+        rows, runs = suspects.rows[reference], []
+        whose = rows if people.owners is None else people.owners[rows]
+        for _ in range(_SHADOW_RUNS * (len(pd.unique(whose)) >= 2 * LEAST_OUTSIDERS)):
+            halves = np.array_split(rng.permutation(pd.unique(whose)), 2)
+            if people.owners is not None:
+                halves = [np.sort(rows[np.isin(whose, half)]) for half in halves]
+            inside, outside = (people.outsiders.iloc[half - len(people.members)] for half in halves)
+            owners = people.owners_at(np.concatenate(halves))
+            practice = People(inside, outside, people.target, people.known, owners)
+            runs.append((practice, Suspects(practice)))
+        folds.append(runs)
+    return folds

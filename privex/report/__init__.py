@@ -1,1 +1,0 @@
-"""Figures, computed prose, and the pipeline that turns chapters into the book."""

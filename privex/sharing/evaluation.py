@@ -1,0 +1,242 @@
+"""`privex.evaluate`: judge a release that anyone made, by what it keeps and what it discloses."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from privex.checks import whole_number
+from privex.errors import PrivexError, unknown
+from privex.masking.release import Release
+from privex.measures.judging import check_holdout
+from privex.measures.scene import People, Scene
+from privex.sharing.changes import Changes, changes
+from privex.sharing.comparison import Comparison, compare_models
+from privex.sharing.disclosure import Disclosure, disclosure
+from privex.sharing.doubts import person_doubts, rule_doubts
+from privex.sharing.evaluation_page import render, summary
+from privex.sharing.problem import checked_data, checked_judges, checked_known, checked_rows
+from privex.sharing.records import Origin, as_json, as_plain, write_folder
+from privex.sharing.release import checked_table
+from privex.sharing.roles import Names, as_names
+from privex.tables.alignment import aligned
+from privex.tables.codes import code_doubts
+from privex.tables.coding import text_columns
+from privex.tables.pairing import is_one_to_one, source_rows
+from privex.tables.people import Owners, owners_of, person_keys
+from privex.tables.read import match_columns, read_source
+from privex.tables.rules import find_rules
+
+Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+FILES = ("report.html", "evaluation.json")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """The outcome of `evaluate`. Jupyter shows it as the report, and it holds no record."""
+
+    target: str
+    dropped: list[str]
+    seed: int
+    origins: dict[str, Origin]
+    comparison: Comparison
+    disclosure: Disclosure
+    changes: Changes
+    person: str | None
+    doubts: list[str]
+    day: date = field(default_factory=date.today)
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The results, under the keys of evaluation.json."""
+        found = {
+            "drift": self.comparison.of("release"),
+            "resampling_floor": self.comparison.of("bootstrap"),
+        } | {
+            score: {
+                "original": self.comparison.of("identity", score),
+                "release": self.comparison.of("release", score),
+            }
+            for score in ("r2", "auc")
+        }
+        rest = {"changes": self.changes.record(), "warnings": self.doubts}
+        return as_plain(found | self.disclosure.record() | rest)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write report.html and evaluation.json. Neither is replaced until both are ready."""
+        settings = {"target": self.target, "known": self.disclosure.known, "dropped": self.dropped}
+        settings["person"] = self.person
+        record = {name: origin.record() for name, origin in self.origins.items()}
+        record |= {"settings": settings | {"rows": self.comparison.rows, "seed": self.seed}}
+        contents = render(self, whole_page=True), as_json(record | self.figures, self.day)
+        inputs = [origin.path for origin in self.origins.values()]
+        write_folder(Path(folder), dict(zip(FILES, contents, strict=True)), inputs)
+
+    def __repr__(self) -> str:
+        return "\n\n".join("\n- ".join([name, *lines]) for name, lines in summary(self).items())
+
+    def _repr_html_(self) -> str:
+        return render(self, whole_page=False)
+
+
+def evaluate(
+    original: Table,
+    release: Table,
+    holdout: Table | None = None,
+    target: str | None = None,
+    *,
+    drop: Names = None,
+    known: Names = None,
+    models: Any = None,
+    rows: int = 3000,
+    seed: int = 0,
+    person: str | None = None,
+    **reading: Any,
+) -> Evaluation:
+    """How far a release moves explanations, what it discloses, and what it changed.
+
+    Each table is a DataFrame or the path of a file, which is read with `read_table`'s options.
+    The ``release`` may have any rows, and its columns in any order. ``holdout`` has people from the
+    same population who had no part in it: without them, membership cannot be measured.
+
+    ``target`` names the number or class that models predict, and ``drop`` the columns to leave out
+    of whichever tables have them. The intruder knows every column, or those that are ``known``.
+    ``models`` are as in `run_study`, by default a linear or logistic one and boosting, and are
+    trained on at most ``rows`` rows. ``seed`` fixes the samples.
+
+    If people have several rows, ``person`` names the column of the original and the holdout that
+    says whose each is. It is left out like those in ``drop``, and risks are then per person.
+    """
+    if target is None:
+        raise PrivexError("Name the column to predict, as in target='outcome'.")
+    rows, seed, drop = checked_rows(rows), whole_number(seed, "The seed", 0), as_names(drop)
+    given = {"original": original, "release": release} | (
+        {} if holdout is None else {"holdout": holdout}
+    )
+    person = None if person is None else str(person)
+    tables, origins, unused = _opened(given, drop + as_names(person), person, reading)
+    dropped = list(dict.fromkeys(name for part in unused.values() for name in part))
+    table = tables["original"]
+    (target,) = match_columns([str(target)], [*table, *dropped])
+    if target in dropped:
+        raise PrivexError(f"The target {target!r} is in --drop or --person. Choose another.")
+    names = None if known is None else match_columns(as_names(known), table)
+    data = checked_data(table, target, list(table))
+    owners = None if person is None else _owners(unused, person)
+    people = People(table, tables.get("holdout"), target, checked_known(table, names, []), owners)
+    if holdout is not None:
+        check_holdout(people)
+    judges, judged = checked_judges(models, data), _examined(table, tables["release"])
+    doubts = [doubt for origin in origins.values() for doubt in origin.doubts]
+    if person is None:
+        source = pd.concat([table, unused["original"]], axis=1).reset_index(drop=True)
+        doubts += person_doubts(source, dropped, judged)
+    doubts += code_doubts(table) + rule_doubts(find_rules(table, people.owners_at()), table, judged)
+    return Evaluation(
+        target,
+        dropped,
+        seed,
+        origins,
+        compare_models(
+            data, table, judged, people.outsiders, judges, rows, seed, people.owners_at()
+        ),
+        disclosure(Scene(people, judged, seed)),
+        changes(table, replace(judged, masked=list(table)), people.owners_at()),
+        person,
+        doubts,
+    )
+
+
+def _owners(unused: dict[str, pd.DataFrame], person: str) -> Owners:
+    """The person behind each row of the original, and then of any holdout."""
+    keys = []
+    for what in filter(unused.__contains__, ("original", "holdout")):
+        if not (found := match_columns([person], unused[what], True)):
+            raise PrivexError(f"The {what} lacks {person!r}, so --person cannot tell its people.")
+        keys.append(person_keys(unused[what], found[0]))
+    if len(keys) > 1 and (both := keys[1][keys[1].isin(keys[0])].nunique()):
+        raise PrivexError(
+            f"The holdout overlaps the original: {both:,} people, by {person!r}, have rows in "
+            "both. That would hide risk. Set people aside with all their rows."
+        )
+    return owners_of(pd.concat(keys))
+
+
+def _opened(
+    given: dict[str, Table], drop: list[str], person: str | None, reading: dict[str, Any]
+) -> tuple[dict[str, pd.DataFrame], dict[str, Origin], dict[str, pd.DataFrame]]:
+    """The tables with the original's columns, where they came from, and the columns left out."""
+    if reading and not any(isinstance(source, str | os.PathLike) for source in given.values()):
+        raise PrivexError(f"evaluate takes no option {next(iter(reading))!r} with DataFrames.")
+    tables: dict[str, pd.DataFrame] = {}
+    dropped: dict[str, str] = {}
+    origins, seen, unused = {}, [], {}
+    for what, source in given.items():
+        table, origins[what] = _read(source, tables.get("original"), drop, person, reading)
+        seen += list(table)
+        unwanted = _matches(drop, table)
+        dropped |= unwanted
+        unused[what] = table[list(dict.fromkeys(unwanted.values()))]
+        table = table.drop(columns=list(unwanted.values()))
+        if "original" in tables:
+            spelt = _matches(list(tables["original"]), table)
+            table = table.rename(columns={found: name for name, found in spelt.items()})
+        tables[what] = table
+    for name in drop:
+        if name not in dropped:
+            raise unknown("column", name, dict.fromkeys(seen))
+    original = tables["original"]
+    return {what: aligned(t, original, what) for what, t in tables.items()}, origins, unused
+
+
+def _read(
+    source: Table,
+    original: pd.DataFrame | None,
+    drop: list[str],
+    person: str | None,
+    reading: dict[str, Any],
+) -> tuple[pd.DataFrame, Origin]:
+    """A file after the original is given the options only if it does not read without them."""
+    if not isinstance(source, str | os.PathLike):
+        table = checked_table(source)
+        # Here an index may say whose a row is.
+        return table.set_axis(getattr(source, "index", table.index)), Origin.of_frame(table)
+    read, options = None, dict[str, Any](reading, skip=drop, person=person, forgiving=True)
+    if original is not None:
+        options["text"] = text_columns(original)
+        plain: dict[str, Any] = {
+            name: options.get(name) for name in ("skip", "person", "forgiving", "text", "missing")
+        }
+        with suppress(PrivexError):
+            read = read_source(source, encoding=reading.get("encoding") and "utf-8", **plain)
+    if (
+        read is None
+        or original is None
+        or len(_matches(list(original), read.table)) < original.shape[1]
+    ):
+        read = read_source(source, **options)
+    origin = Origin(Path(source).expanduser(), read.checksum, read.table.shape, read.notes)
+    return checked_table(read.table), replace(origin, doubts=read.doubts)
+
+
+def _matches(names: list[str], table: pd.DataFrame) -> dict[str, str]:
+    """Those of the names that the table has, each with the table's spelling."""
+    return {name: found[0] for name in names if (found := match_columns([name], table, True))}
+
+
+def _examined(original: pd.DataFrame, table: pd.DataFrame) -> Release:
+    """The release, in the original's order if its rows prove to be the members'.
+
+    Nobody has said that they are, so it takes evidence. A column found unchanged counts as kept.
+    """
+    sources = source_rows(original, table, strict=True)
+    if sources is None or not is_one_to_one(sources, len(original)):
+        return Release(table.reset_index(drop=True), list(original), paired=False)
+    release = Release(table.iloc[np.argsort(sources)].reset_index(drop=True), list(original))
+    unchanged = changes(original, release).columns["unchanged"]
+    return replace(release, masked=unchanged.index[unchanged < 1].tolist() or release.masked)

@@ -1,0 +1,88 @@
+"""The files that say what was done: JSON records, and a folder of them written all at once."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from privex import __version__
+from privex.study.summary import Interval
+from privex.tables.files import check_writable, replacing
+
+#: Raised when a key of a record is removed or changes its meaning.
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table came from. ``options`` are those that it was read with.
+
+    ``doubts`` tell what may have been misread.
+    """
+
+    path: Path | None
+    checksum: str
+    shape: tuple[int, int]
+    notes: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_frame(cls, table: pd.DataFrame, **options: Any) -> "Origin":
+        """A DataFrame's checksum is that of its CSV text."""
+        text = table.to_csv(index=False, lineterminator="\n").encode(errors="replace")
+        return cls(None, hashlib.sha256(text).hexdigest(), table.shape, [], options)
+
+    def record(self) -> dict[str, Any]:
+        """The table's entry in a record."""
+        rows, columns = self.shape
+        name = self.path and self.path.name
+        return {
+            "file": name,
+            "sha256": self.checksum,
+            "rows": rows,
+            "columns": columns,
+            "notes": self.notes,
+        }
+
+
+def as_json(record: Mapping[str, Any], day: date) -> str:
+    """The record under its format's version, privex's and the date."""
+    head = {"format_version": FORMAT_VERSION, "privex_version": __version__, "date": f"{day}"}
+    return json.dumps(as_plain(head | dict(record)), indent=2, allow_nan=False) + "\n"
+
+
+def as_plain(value: Any) -> Any:
+    """Nested values as JSON holds them: an interval as a dict, and None where undefined."""
+    if isinstance(value, Interval):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: as_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, files that cannot be written or that are inputs."""
+    sources = [path for path in inputs if path]
+    for name in names:
+        check_writable(folder / name, sources)
+
+
+def write_folder(folder: Path, files: Mapping[str, str], inputs: Iterable[Path | None]) -> None:
+    """Write the files. None is replaced until all are ready."""
+    check_folder(folder, files, inputs)
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            draft = drafts.enter_context(replacing(folder / name))
+            draft.write_bytes(content.encode(errors="replace"))

@@ -1,0 +1,92 @@
+"""Which columns of a user's table are masked, kept as they are, or left out of a release."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+
+from privex.checks import column_list
+from privex.errors import PrivexError, quoted
+from privex.tables.identifiers import UNIQUE, identifier_sign
+
+Names = Iterable[str] | str | None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Every column in exactly one list, in the table's order."""
+
+    masked: list[str]
+    kept: list[str]
+    dropped: list[str]
+
+    def of(self, name: str) -> str:
+        """``masked``, ``kept`` or ``dropped``."""
+        return next(role for role, names in vars(self).items() if name in names)
+
+
+def assign_roles(
+    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, person: str | None = None
+) -> Roles:
+    """Mask ``columns``, or by default whatever is neither kept nor dropped.
+
+    Nothing is released by oversight: with ``columns``, every column must be named somewhere, and
+    so must a column that looks like an identifier. The column ``person`` is dropped.
+    """
+    if person in listed(table, keep) + listed(table, columns):
+        raise PrivexError(
+            f"{person!r} says whose each row is, so it is never released: it would tie a person's "
+            "rows together. Take it out of --keep and --columns."
+        )
+    drop = as_names(drop) + as_names(person)
+    named = {
+        flag: listed(table, names)
+        for flag, names in (("--columns", columns), ("--keep", keep), ("--drop", drop))
+    }
+    for (flag, names), (other_flag, others) in combinations(named.items(), 2):
+        if twice := [name for name in names if name in others]:
+            raise PrivexError(
+                f"Both {flag} and {other_flag} name {quoted(twice)}. Give each column one role."
+            )
+    chosen, kept, dropped = named.values()
+    masked = [name for name in table if name not in kept and name not in dropped]
+    if columns is not None and (forgotten := [name for name in masked if name not in chosen]):
+        raise PrivexError(
+            f"Nothing says what to do with {quoted(forgotten)}. With --columns, name every other "
+            "column in --keep or --drop."
+        )
+    if not masked:
+        raise PrivexError("No column is left to mask. Take one out of --keep or --drop.")
+    _refuse_identifiers(table[masked], chosen)
+    return Roles(masked, kept, dropped)
+
+
+def as_names(names: object) -> list[str]:
+    """One name, several or None, as a list."""
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return [str(name) for name in names]
+    return [] if names is None else [str(names)]
+
+
+def listed(table: pd.DataFrame, names: Names) -> list[str]:
+    """The named columns, which may be none, in the table's order."""
+    wanted = as_names(names)
+    found = column_list(table, wanted) if wanted else []
+    return [name for name in table if name in found]
+
+
+def _refuse_identifiers(table: pd.DataFrame, chosen: list[str]) -> None:
+    """A ``chosen`` column is taken on trust, unless its release would be a list of real names."""
+    signs = {name: identifier_sign(column) for name, column in table.items()}
+    signs = {n: sign for n, sign in signs.items() if sign and (n not in chosen or sign == UNIQUE)}
+    if not signs:
+        return
+    found = " ".join(f"{name!r} looks like an identifier: {sign}." for name, sign in signs.items())
+    doubtful = set(signs.values()) != {UNIQUE}
+    repeats = any(table[name].dropna().duplicated().any() for name in signs)
+    raise PrivexError(
+        f"{found} Leave an identifier out with --drop, or release it unchanged with --keep."
+        + " If it says whose a row is, and people have several, name it in --person." * repeats
+        + (" To mask a column that is none, name it in --columns." if doubtful else "")
+    )

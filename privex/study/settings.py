@@ -1,0 +1,66 @@
+"""What a model is trained under, and everything else that a study's rows have in common."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from privex.lifecycle.attacks import Trainer
+from privex.masking.method import Method
+from privex.measures.attacks import usual_attacks
+from privex.tables.datasets import Dataset
+from privex.tables.people import Owners
+from privex.tables.rules import Rules
+from privex.tables.schema import Schema
+
+#: No change; the training set resampled (the resampling floor); the target shuffled (chance).
+CONTROLS = ("identity", "bootstrap", "permuted")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A treatment, by name and k: a masking method, a control with k = 0, or a way to ``train``.
+
+    ``own`` is a user's method, which the registry does not hold.
+    """
+
+    method: str
+    k: float = 0.0
+    own: Method | None = field(default=None, compare=False)
+    train: Trainer | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Everything that a study's rows have in common. `run_study` explains most of it.
+
+    ``kept`` features are released as they are, and the intruder knows the ``known`` columns, or
+    all. A split samples at most ``rows``. The talk fills gaps before masking and rounds nothing;
+    with ``as_written`` gaps stay and, unless ``raw``, numbers are rounded, as in ``privex mask``.
+    ``importances`` adds each player's mean absolute value to a row. ``owners`` labels the person
+    behind each of the data's rows, and releases are held to any ``rules``.
+    """
+
+    data: Dataset
+    models: dict[str, Any]
+    protocol: str = "controlled"
+    mask_target: bool = False
+    own_baseline: bool = False
+    seed: int = 0
+    explainer: str = "shapley"
+    records: int | None = None
+    attacks: tuple[str, ...] = field(default_factory=usual_attacks)
+    kept: tuple[Any, ...] = ()
+    known: tuple[Any, ...] | None = None
+    rows: int | None = None
+    as_written: bool = False
+    raw: bool = True
+    importances: bool = False
+    output: str = "probability"
+    schema: Schema | None = None
+    owners: Owners = None
+    rules: Rules | None = None
+
+    @property
+    def masked(self) -> list[Any]:
+        """The columns that a method is to mask."""
+        features = [name for name in self.data.features.columns.tolist() if name not in self.kept]
+        return features + [self.data.target_name] * self.mask_target

@@ -1,0 +1,228 @@
+"""The built book in a real browser, opened from files with no network.
+
+``PRIVEX_SITE`` names a site to check. Without it, a quick one is built first.
+"""
+
+import json
+import os
+import re
+import zipfile
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
+
+import privex
+from privex.book.build import build_book
+from privex.book.chapters import contents
+from privex.book.pdf import find_browser, make_paper, make_pdf
+from privex.study.run import KEY, OPTIONS
+from privex.tables.files import BOOK
+
+pytestmark = pytest.mark.site
+
+PAGES = [page for pages in contents().values() for page in pages]
+
+
+@pytest.fixture(scope="module")
+def program():
+    try:
+        return find_browser()
+    except privex.PrivexError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def site(program):
+    if built := os.environ.get("PRIVEX_SITE"):
+        return Path(built).absolute()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PRIVEX_OFFLINE", "1")
+        return build_book(BOOK / "_build" / "tested", print, quick=True).index.parent
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def tab(browser):
+    """A tab as narrow as a phone. A script error or an outside request fails the test."""
+    tab, faults = browser.new_page(viewport={"width": 390, "height": 800}, offline=True), []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("requestfailed", lambda request: faults.append(request.url))
+    tab.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+    yield tab
+    tab.close()
+    assert not faults
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_works_offline_and_fits_a_phone(site, tab, page):
+    tab.goto((site / f"{page}.html").as_uri())
+    if formulas := tab.locator("article .math").count():
+        tab.wait_for_function(f"document.querySelectorAll('mjx-container').length >= {formulas}")
+        assert not tab.locator("[data-mjx-error]").count()
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+    assert tab.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
+
+
+def test_no_link_is_broken_and_no_path_leaks(site):
+    texts = {path.resolve(): path.read_text() for path in (site / f"{p}.html" for p in PAGES)}
+    pages = {path: BeautifulSoup(text, "html.parser") for path, text in texts.items()}
+    anchors = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
+    broken = []
+    for path, page in pages.items():
+        for address in (urlsplit(link["href"]) for link in page.select("a[href]")):
+            if address.scheme:
+                continue
+            target = (path.parent / unquote(address.path)).resolve() if address.path else path
+            if not target.is_file() or unquote(address.fragment) not in {
+                "",
+                *anchors.get(target, ()),
+            }:
+                broken.append((path.name, address.geturl()))
+    assert not broken
+    downloads = [path.read_text() for path in site.glob("_downloads/*/*.ipynb")]
+    assert not any(
+        "site-packages" in text or str(BOOK) in text for text in [*texts.values(), *downloads]
+    )
+
+
+def test_the_menu_works(site, tab):
+    tab.goto((site / "index.html").as_uri())
+    tab.locator(".primary-toggle:visible").click()
+    tab.locator("a:visible", has_text="Glossary").first.click()
+    tab.wait_for_url("**/glossary.html")
+
+
+def test_a_search_finds_a_title_or_a_term_first(site, tab):
+    tab.goto((site / "search.html").as_uri() + "?q=Drift")
+    assert tab.locator("#search-results li a").first.get_attribute("href").endswith("#term-Drift")
+
+    def first(query):
+        return tab.evaluate("q => Search._performSearch(...Search._parseQuery(q)).at(-1)", query)
+
+    titles = {page: soup(site, page).h1.get_text().rstrip("#") for page in PAGES}
+    titles = {
+        page: re.sub(r"^[\d.]+ ", "", title).replace("’", "'") for page, title in titles.items()
+    }
+    assert [page for page, title in titles.items() if (first(title) or [""])[0] != page] == []
+    named = {title.lower() for title in titles.values()}
+    for term in soup(site, "chapters/closing/glossary").select("dt[id]"):
+        if (text := term.get_text().rstrip("#")).lower() not in named:
+            assert first(text)[2] == f"#{term['id']}"
+
+
+def soup(site, page):
+    return BeautifulSoup((site / f"{page}.html").read_text(), "html.parser").article
+
+
+def test_the_abstract_is_short_and_its_numbers_lead_to_their_files(site):
+    abstract = soup(site, "index").select_one("#abstract")
+    parts = abstract.find_all(["p", "ul"], recursive=False)
+    assert len(" ".join(part.get_text() for part in parts).split()) <= 200
+    links = [link for link in abstract.select("li a") if re.match(r"\d", link.get_text())]
+    assert len(links) >= 5
+    for link in links:
+        page, _, anchor = link["href"].partition(".html#")
+        assert soup(site, page).select_one(f"table#{anchor} caption a")["href"].endswith(".csv")
+
+
+def test_a_notebook_is_saved_from_a_file_and_reads_without_the_book(site, tab):
+    tab.goto((site / "chapters/lifecycle/randomised-response.html").as_uri())
+    with tab.expect_download() as saving:
+        tab.locator(".notebook-link a").click()
+    assert saving.value.suggested_filename == "randomised-response.ipynb"
+    cells = json.loads(Path(saving.value.path()).read_text())["cells"]
+    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output for output in outputs)
+    assert sum("<summary>Solution" in "".join(o.get("text/markdown", "")) for o in outputs) == 3
+    for path in site.glob("_downloads/*/*.ipynb"):
+        for cell in json.loads(path.read_text())["cells"]:
+            shown = [] if "jupyter" in cell["metadata"] else [cell["source"]]
+            shown += [o.get("data", {}).get("text/markdown", "") for o in cell.get("outputs", ())]
+            assert not re.search(r"\{(ref|term|numref|doc|cite:.)\}+`|:::", str(shown)), path.name
+
+
+def test_on_a_phone_a_table_keeps_its_first_column_and_a_figure_opens_larger(site, tab):
+    tab.goto((site / "chapters/argument/twenty-tables.html").as_uri())
+    box = tab.locator(".scrolls:has(#tab-verdicts)")
+    left = box.locator("td").first.bounding_box()["x"]
+    assert box.evaluate("box => { box.scrollLeft = 200; return box.scrollLeft }") > 100
+    assert box.locator("td").first.bounding_box()["x"] == pytest.approx(left, abs=2)
+    assert tab.locator(".scrolls:has(#tab-verdicts) + .scroll-hint").is_visible()
+    width = tab.locator("figure img").first.bounding_box()["width"]
+    tab.locator("figure > a").first.click()
+    assert tab.locator("dialog.enlarged img").bounding_box()["width"] > 1.5 * width
+
+
+def test_the_explorer_shows_the_published_means_and_remembers_its_choices(site, tab):
+    tab.goto((site / "chapters/findings/explorer.html").as_uri())
+    for name, choice in (("dataset", "iris"), ("model", "svr"), ("measure", "r2")):
+        tab.select_option(f"#explorer-{name}", choice)
+    tab.locator("#explorer-chart .legend .traces", has_text="Mondrian").locator(
+        ".legendtoggle"
+    ).click()
+    tab.wait_for_function("history.state.hidden.length")
+    tab.goto((site / "index.html").as_uri())
+    tab.go_back()
+    tab.wait_for_selector("#explorer-table td")
+
+    results = pd.read_csv(next(site.glob("_downloads/*/explorer.csv")), low_memory=False)
+    rows = results.query(
+        "dataset == 'iris' and mask_target and model == 'svr' and method == 'mdav'"
+    )
+    means = rows.groupby("k")["r2"].mean()
+    mdav, mondrian, *_ = tab.evaluate("document.getElementById('explorer-chart').data")
+    assert tab.input_value("#explorer-dataset") == "iris" and mondrian["visible"] == "legendonly"
+    assert mdav["y"] == pytest.approx(means.tolist(), rel=1e-3)
+    listed = tab.locator("#explorer-table tr", has_text="MDAV, k = 10").locator("td").nth(1)
+    assert float(listed.text_content()) == pytest.approx(means[10], abs=1e-3)
+
+
+def test_the_file_of_all_results_is_documented(site):
+    results = pd.read_csv(next(site.glob("_downloads/*/all-results.csv")), low_memory=False)
+    assert not results.duplicated([*KEY, *OPTIONS, "grouped"]).any()
+    assert set(results["protocol"]) == {"controlled", "talk"}
+    assert {"Noisy summaries", "Star", "distilled"} <= set(results["method"])
+    archive = zipfile.ZipFile(next(site.glob("_downloads/*/all-tables.zip")))
+    offered = {path.name for path in site.glob("_downloads/*/*.csv")} - {"all-results.csv"}
+    assert offered == {Path(name).name for name in archive.namelist()}
+    manual = "".join((BOOK / "docs" / name).read_text() for name in ("results.md", "explaining.md"))
+    assert [column for column in results if f"`{column}`" not in manual] == []
+
+
+def test_the_pdf_has_contents_maths_and_figures(site, program, tmp_path):
+    parts = {"": ["index"], "Foundations": ["chapters/foundations/shapley-values"]}
+    make_pdf(site, parts, tmp_path / "book.pdf", program)
+    pages = [
+        " ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "book.pdf").pages
+    ]
+    listed = next(text for text in pages if "Contents" in text)
+    start = next(number for number, text in enumerate(pages, 1) if "A vote" in text)
+    assert f"Shapley values {start}" in listed
+    assert "Fig." in "".join(pages) and "\\phi" not in "".join(pages)
+
+
+def test_the_paper_is_short_and_has_its_references(site, program, tmp_path):
+    make_paper(site, contents(), tmp_path / "paper.pdf", program)
+    pages = [" ".join(p.extract_text().split()) for p in PdfReader(tmp_path / "paper.pdf").pages]
+    argument, _, references = " ".join(pages).rpartition("References")
+    assert len(pages) <= 16 and "Twenty tables" in argument and "train_test_split" not in argument
+    assert "Reiter" in references and "Warner" not in references
+
+
+def test_a_missing_browser_is_explained_before_any_work(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("PRIVEX_BROWSER", "no-such-browser")
+    done = command("build", "--pdf")
+    assert done.returncode == 2 and "apt install chromium" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,152 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import roc_auc_score
+
+import privex
+from privex.errors import PrivexError
+from privex.masking.method import GROUP_SIZE, Method
+from privex.masking.release import Recipe, Release
+from privex.measures.copies import copied
+from privex.measures.membership import _advantage, membership
+from privex.measures.scene import People, Scene
+
+
+def samples(rows=400, columns=5, seed=0):
+    """Members, outsiders and a third sample, from one population."""
+    values = np.random.default_rng(seed).normal(size=(3, rows, columns))
+    values[..., -1] += values[..., 0]
+    return [pd.DataFrame(part) for part in values]
+
+
+def attacked(members, release, outsiders, recipe=None):
+    scene = Scene(
+        People(members, outsiders, members.columns[-1]),
+        Release(release, list(members), False, recipe),
+    )
+    return membership(scene, thorough=True)
+
+
+def test_the_known_answers():
+    members, outsiders, fresh = samples(1500)
+    releases = members.sample(frac=1), members.sample(frac=1, replace=True, random_state=0), fresh
+    risks = [privex.membership_risk(members, release, outsiders) for release in releases]
+    assert risks == pytest.approx([1, 1 - 1 / np.e, 0], abs=0.05)
+
+
+def test_the_order_of_rows_and_columns_does_not_matter():
+    members, outsiders, _ = samples(200)
+    tables = members, privex.mask(members, "mdav", 3), outsiders
+    shuffled = (table.sample(frac=1, random_state=1) for table in tables)
+    members, release, outsiders = shuffled
+    risk = privex.membership_risk(members, release.iloc[:, ::-1], outsiders)
+    assert 0.2 < risk == pytest.approx(privex.membership_risk(*tables))
+
+
+def test_the_advantage_is_scikit_learns_auc_with_ties():
+    rng = np.random.default_rng(0)
+    member = rng.random(300) < 0.6
+    scores = rng.integers(5, size=300) + member
+    assert _advantage(scores, member)[0] == pytest.approx(2 * roc_auc_score(member, scores) - 1)
+
+
+def test_the_interval_covers_zero_for_an_independent_sample():
+    found = []
+    for seed in range(60):
+        members, outsiders, fresh = samples(120, 4, seed)
+        found.append(membership(Scene(People(members, outsiders), Release(fresh, [], False))))
+    assert sum(abs(one.risk) < 1.96 * one.error for one in found) >= 55
+    assert abs(np.mean([one.risk for one in found])) < 0.03
+
+
+def light_noise(members, fresh):
+    return privex.mask(members, "gaussian", 0.01, seed=0)
+
+
+def reused_values(members, fresh):
+    return pd.concat([fresh.drop(columns=1), members[1]], axis=1).sort_index(axis=1)
+
+
+def overfitted_labels(members, fresh):
+    """The features are nobody's, but the teacher has too many coefficients for its pupils."""
+    features = fresh.iloc[:, :-1]
+    teacher = LinearRegression().fit(members.iloc[:, :-1], members.iloc[:, -1])
+    return pd.DataFrame(np.column_stack([3 * features, teacher.predict(3 * features)]))
+
+
+def exact_moments(members, fresh):
+    white = np.linalg.qr(fresh - fresh.mean())[0] * np.sqrt(len(fresh) - 1)
+    return pd.DataFrame(white @ np.linalg.cholesky(members.cov()).T) + members.mean()
+
+
+@pytest.mark.parametrize(
+    ("attack", "leak", "shape", "least"),
+    [
+        ("distance", light_noise, (400, 5), 0.8),
+        ("value", reused_values, (400, 5), 0.95),
+        ("loss", overfitted_labels, (100, 50), 0.25),
+        ("moments", exact_moments, (600, 25), 0.2),
+    ],
+)
+def test_each_attack_is_the_best_on_a_release_built_to_leak_its_way(attack, leak, shape, least):
+    members, outsiders, fresh = samples(*shape)
+    found = attacked(members, leak(members, fresh), outsiders)
+    assert max(found.attacks, key=found.attacks.get) == attack
+    assert min(found.attacks[attack], found.risk) > least
+
+
+def test_only_the_shadow_attack_sees_the_holes_that_a_distance_filter_leaves():
+    def filtered(values, k, context):
+        drawn = context.rng.normal(size=(3000, 3)) @ np.linalg.cholesky(np.cov(values.T)).T
+        return drawn[cdist(drawn, values).min(axis=1) > 0.35]
+
+    members, outsiders, _ = samples(300, 3)
+    method = Method("filtered", "", "", GROUP_SIZE, filtered, keeps_rows=False)
+    recipe = Recipe(method, 1, list(members), raw=True)
+    release = recipe.apply(members, np.random.default_rng(0)).table
+    found = attacked(members, release, outsiders, recipe).attacks
+    assert found.pop("shadow") > 0.3 and max(found.values()) < 0.15
+
+
+def test_a_leak_of_outliers_alone_shows_beside_the_average():
+    members, outsiders, fresh = samples(2000)
+    far = members.loc[(members**2).sum(axis=1).nlargest(100).index]
+    found = attacked(members, pd.concat([fresh, far]), outsiders)
+    assert found.risk < 0.12 and found.outliers > 0.3
+    assert found.caught == pytest.approx(0.05 + 0.01, abs=0.02)
+
+
+def test_columns_that_the_intruder_does_not_know_are_no_clue():
+    members, outsiders, fresh = samples()
+    release = reused_values(members, fresh)
+    assert privex.membership_risk(members, release, outsiders, known=[0, 2]) < 0.1
+
+
+def test_copied_by_hand():
+    """Of the unique members b, c and d, two are released. Of outsiders e and f, one is."""
+    members, outsiders, release = (pd.DataFrame({"x": list(s)}) for s in ("aabcd", "aef", "abce"))
+    scene = Scene(People(members, outsiders), Release(release, ["x"], False))
+    assert copied(scene) == pytest.approx(2 / 3 - 1 / 2)
+
+
+def test_a_holdout_may_share_rows_by_chance_but_no_more():
+    members, outsiders, fresh = samples()
+    assert privex.membership_risk(members > 0, fresh > 0, outsiders > 0) < 0.1
+    with pytest.raises(PrivexError, match="overlaps the original: 20 of its 420"):
+        privex.membership_risk(members, fresh, pd.concat([outsiders, members[:20]]))
+    with pytest.raises(PrivexError, match="at least 8 in the holdout"):
+        privex.membership_risk(members, fresh, outsiders[:5])
+
+
+def test_an_open_target_gives_tarragonas_members_away():
+    risks = [
+        privex.run_study("tarragona", {"mdav": [10]}, "linear", mask_target=masked, repeats=2)
+        .set_index("method")
+        .loc["mdav", ["linkage_risk", "strongest_linkage_risk", "membership_risk"]]
+        .mean()
+        for masked in (False, True)
+    ]
+    assert risks[0].iloc[0] < 0.1 and risks[0].iloc[1:].min() > 0.85
+    assert risks[1].iloc[1] < 0.101 and risks[1].iloc[2] < 0.3
