@@ -16,12 +16,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from made_up import correlated_table
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 import privex
 from privex.study.models import TALK_MODELS, new_model
 from privex.study.plan import checked_settings
-from privex.study.repeat import Design, Trial
+from privex.study.settings import Design
 from privex.study.split import generator, split_dataset
+from privex.study.trial import Trial
 from privex.tables.datasets import Dataset
 from privex.threads import one_thread
 
@@ -75,14 +77,74 @@ def shap_exact() -> Timed:
     return timed(lambda: explainer(records, silent=True).values, 3)
 
 
-def shap_kernel() -> Timed:
+def shap_kernel(logistic: bool) -> Timed:
     import shap
 
-    model, records, baseline = fitted_svr(wide=True)
-    explainer = shap.KernelExplainer(model.predict, baseline[None])
+    model, records, baseline = fitted_logistic() if logistic else fitted_svr(wide=True)
+    output = (lambda rows: model.predict_proba(rows)[:, 1]) if logistic else model.predict
+    explainer = shap.KernelExplainer(output, baseline[None])
     explain = partial(explainer.shap_values, l1_reg=False, silent=True)
     explain(records[:1])
     return timed(lambda: explain(records))
+
+
+def one_prediction() -> Timed:
+    """The answer is what the Shapley values must add up to."""
+    model, records, _ = fitted_svr(wide=True)
+    return timed(lambda: model.predict(records), 201)
+
+
+def our_totals() -> Timed:
+    problem = fitted_svr(wide=True)
+    seconds, phi = timed(lambda: privex.shapley_values(*problem), 201)
+    return seconds, phi.base_values + phi.values.sum(axis=1)
+
+
+def fitted_boosting() -> tuple[Any, np.ndarray, np.ndarray]:
+    """A model, 2,000 records and 100 baseline rows.
+
+    Nothing is rounded and the records are new, so no cell lies on a threshold, where the peers
+    can take the wrong branch.
+    """
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12_100, 18))
+    y = np.sin(x @ rng.normal(size=(18, 4)) / 3).sum(axis=1) + (x[:, :9] * x[:, 9:]).mean(axis=1)
+    model = HistGradientBoostingRegressor(max_depth=6, max_leaf_nodes=None, early_stopping=False)
+    return model.fit(x[2100:], y[2100:]), x[:2000], x[2000:2100]
+
+
+def our_boosting() -> Timed:
+    problem = fitted_boosting()
+    assert privex.shapley_values(*problem).exact
+    return timed(lambda: privex.shapley_values(*problem).values, 15)
+
+
+def shap_trees() -> Timed:
+    import shap
+
+    model, records, baseline = fitted_boosting()
+    shap.TreeExplainer(model, baseline).shap_values(records[:1])
+    return timed(lambda: shap.TreeExplainer(model, baseline).shap_values(records))
+
+
+def woodelf_trees() -> Timed:
+    from woodelf import WoodelfExplainer
+
+    model, *tables = fitted_boosting()
+    records, baseline = map(pd.DataFrame, tables)
+    return timed(lambda: WoodelfExplainer(model, baseline).shap_values(records, verbose=False), 3)
+
+
+def fitted_logistic() -> tuple[Any, np.ndarray, np.ndarray]:
+    table = correlated_table(858, 36).to_numpy()
+    x, y = table[:, :-1], table[:, -1] > 100
+    return new_model("logistic").fit(x[172:], y[172:]), x[:172], x[172:].mean(axis=0)
+
+
+def our_logistic() -> Timed:
+    problem = fitted_logistic()
+    assert privex.shapley_values(*problem).exact
+    return timed(lambda: privex.shapley_values(*problem).values, 201)
 
 
 def our_mdav() -> Timed:
@@ -142,7 +204,7 @@ def peer_repeat() -> Timed:
     def released(setting: Any) -> np.ndarray:
         if setting.method != "mdav":
             with one_thread():
-                return trial.release(setting)
+                return trial.release(setting).table.to_numpy()
         # Without a categorical column, anonypyx's distances to the centroid are all NaN.
         frame, table = pd.DataFrame(split.train).assign(same=0), original.copy()
         frame["same"] = frame["same"].astype("category")
@@ -175,10 +237,22 @@ CASES = {
     "wide": Case(
         "SVR Shapley values, 35 features",
         "shap KernelExplainer",
-        shap_kernel,
+        partial(shap_kernel, False),
         partial(our_shapley, True),
         0.1,
     ),
+    "predict": Case(
+        "SVR Shapley values, 35 features", "One predict", one_prediction, our_totals, 1e-9
+    ),
+    "logistic": Case(
+        "Logistic probability, 35 features",
+        "shap KernelExplainer",
+        partial(shap_kernel, True),
+        our_logistic,
+        0.2,
+    ),
+    "trees": Case("100 boosted trees", "shap TreeExplainer", shap_trees, our_boosting, 1e-3),
+    "woodelf": Case("100 boosted trees", "woodelf", woodelf_trees, our_boosting, 1e-3),
     "mdav": Case("MDAV, 30,000 × 13, k = 3", "sdcMicro", sdcmicro_mdav, our_mdav, 1e-4),
     "repeat": Case("One repeat on Tarragona", "shap and anonypyx", peer_repeat, our_repeat, 1e-3),
 }

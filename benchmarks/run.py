@@ -43,7 +43,8 @@ def report(case: Case) -> str:
     if not gap <= case.tolerance:
         sys.exit(f"{case.work}: the answers differ by {gap:.2g}, more than {case.tolerance}.")
     costs = f"{peer_seconds:.3g} s, {peer_memory:.0f} MB | {seconds:.3g} s, {memory:.0f} MB"
-    speed_up = f"{peer_seconds / seconds:,.0f}×"
+    ratio = peer_seconds / seconds
+    speed_up = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2g}×"
     return f"| {case.work} | {case.peer_name} | {gap:.1g} | {costs} | {speed_up} |"
 
 
@@ -60,7 +61,8 @@ if __name__ == "__main__":
         sys.exit(f"Unknown case {unknown.pop()!r}. Choose from: {', '.join(CASES)}.")
     blas = max(pool["num_threads"] for pool in threadpool_info())
     print(f"{processor()}, {platform.machine()}. Threads: privex {cores()}, linear algebra {blas}.")
-    print(", ".join(f"{name} {version(name)}" for name in ("numba", "shap", "anonypyx")), "\n")
+    packages = "numba", "shap", "woodelf-explainer", "anonypyx"
+    print(", ".join(f"{name} {version(name)}" for name in packages), "\n")
     print("| Work | Peer | Relative difference | Peer's cost | privex's cost | Speed-up |")
     print("|---|---|--:|--:|--:|--:|")
     for name in chosen:

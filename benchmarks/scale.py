@@ -3,15 +3,20 @@
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from cases import Timed, timed
 from made_up import correlated_table
 from run import in_fresh_process
 
 import privex
 from privex.masking import microaggregation
+
+SIZES = 100_000, 1_000_000
 
 
 def write_table(path: Path, rows: int) -> Timed:
@@ -21,6 +26,19 @@ def write_table(path: Path, rows: int) -> Timed:
 def command(*arguments: str | Path) -> Timed:
     program = [sys.executable, "-m", "privex", *arguments]
     return timed(lambda: subprocess.run(program, check=True, stdout=subprocess.DEVNULL).returncode)
+
+
+def blocked_mdav() -> np.ndarray:
+    """The median seconds of `privex.mask` at both sizes, which take turns as the machine drifts."""
+    small, large = (correlated_table(rows, 13) for rows in SIZES)
+    for table in (small, large):
+        masked = privex.mask(table, "mdav", 5)
+        assert privex.k_anonymity(masked) == 5 and np.allclose(masked.mean(), table.mean())
+
+    def seconds(table: pd.DataFrame, runs: int) -> float:
+        return timed(lambda: privex.mask(table, "mdav", 5), runs)[0]
+
+    return np.median([(seconds(small, 5), seconds(large, 1)) for _ in range(7)], axis=0)
 
 
 def extra_loss() -> float:
@@ -34,10 +52,13 @@ def extra_loss() -> float:
 if __name__ == "__main__":
     print(f"privex --help: {command('--help')[0]:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (100_000, 1_000_000):
+        for rows in SIZES:
             source, release = Path(folder) / "table.csv", Path(folder) / f"release-{rows}.csv"
             in_fresh_process(partial(write_table, source, rows))
             masking = partial(command, "mask", source, "--method", "mdav", "-k", "5", "-o", release)
             seconds, _, memory = in_fresh_process(masking)
             print(f"privex mask, {rows:,} × 13: {seconds:.1f} s, {memory:.0f} MB", flush=True)
+    warnings.filterwarnings("ignore", "The table is large")
+    small, large = blocked_mdav()
+    print(f"privex.mask: {small:.2f} s, then {large:.2f} s, which is {large / small:.1f} times")
     print(f"Blocks raise the information loss by {extra_loss():.1%} of its value")
