@@ -17,15 +17,29 @@ import privex
 from privex.masking import microaggregation
 
 SIZES = 100_000, 1_000_000
+#: The columns, the numbers of rows and the options of each ``privex mask``.
+COMMANDS = [
+    (13, SIZES, "--method mdav -k 5"),
+    (20, (100_000, 200_000), "--method distilled -k 50 --target x0"),
+]
 
 
-def write_table(path: Path, rows: int) -> Timed:
-    return timed(lambda: correlated_table(rows, 13).to_csv(path, index=False))
+def write_table(path: Path, rows: int, columns: int) -> Timed:
+    return timed(lambda: correlated_table(rows, columns).to_csv(path, index=False))
 
 
 def command(*arguments: str | Path) -> Timed:
     program = [sys.executable, "-m", "privex", *arguments]
     return timed(lambda: subprocess.run(program, check=True, stdout=subprocess.DEVNULL).returncode)
+
+
+def mask_file(rows: int, columns: int, options: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        source, release = Path(folder) / "table.csv", Path(folder) / "release.csv"
+        in_fresh_process(partial(write_table, source, rows, columns))
+        masking = partial(command, "mask", source, *options.split(), "-o", release)
+        seconds, _, memory = in_fresh_process(masking)
+    return f"privex mask {options}, {rows:,} × {columns}: {seconds:.1f} s, {memory:.0f} MB"
 
 
 def blocked_mdav() -> np.ndarray:
@@ -51,13 +65,9 @@ def extra_loss() -> float:
 
 if __name__ == "__main__":
     print(f"privex --help: {command('--help')[0]:.2f} s")
-    with tempfile.TemporaryDirectory() as folder:
-        for rows in SIZES:
-            source, release = Path(folder) / "table.csv", Path(folder) / f"release-{rows}.csv"
-            in_fresh_process(partial(write_table, source, rows))
-            masking = partial(command, "mask", source, "--method", "mdav", "-k", "5", "-o", release)
-            seconds, _, memory = in_fresh_process(masking)
-            print(f"privex mask, {rows:,} × 13: {seconds:.1f} s, {memory:.0f} MB", flush=True)
+    for columns, sizes, options in COMMANDS:
+        for rows in sizes:
+            print(mask_file(rows, columns, options), flush=True)
     warnings.filterwarnings("ignore", "The table is large")
     small, large = blocked_mdav()
     print(f"privex.mask: {small:.2f} s, then {large:.2f} s, which is {large / small:.1f} times")
