@@ -86,3 +86,8 @@ def spread(values: np.ndarray) -> np.ndarray:
     """Each column's sample standard deviation, with 1 for a constant column."""
     varies = np.ptp(values, axis=0) > 0
     return np.where(varies, values.std(axis=0, ddof=int(len(values) > 1)), 1.0)
+
+
+def fresh_generator(seed: int | None) -> np.random.Generator:
+    """Randomness from the operating system, unless a seed is given."""
+    return np.random.default_rng(None if seed is None else whole_number(seed, "The seed", 0))

@@ -21,8 +21,9 @@ from privex.book.words import label, listing, number, plain
 from privex.errors import PrivexError, Unavailable
 from privex.tables.catalogue import studied
 from privex.tables.datasets import load_dataset
-from privex.tables.formulas import escape
+from privex.tables.formulas import as_csv
 
+_DIGITS = "%.8g"
 #: What each open `folded` block has been given: Markdown, MyST and files.
 _folds: list[list[tuple[str, str, dict[str, str]]]] = []
 
@@ -61,13 +62,13 @@ def table(frame: pd.DataFrame, name: str, caption: str, data: pd.DataFrame | Non
     _publish(
         f"{caption}\n\n{body}",
         f":::{{table}} {caption} {{download}}`CSV <{file}>`\n:name: tab-{name}\n\n{body}\n:::",
-        {file: _csv(_with_index(frame if data is None else data))},
+        {file: as_csv(_with_index(frame if data is None else data), _DIGITS)},
     )
 
 
 def download(frame: pd.DataFrame, name: str, text: str) -> None:
     """A link, reading ``text``, to the frame as ``NAME.csv``. A notebook has the frame itself."""
-    _publish("", f"{{download}}`{text} <{name}.csv>`", {f"{name}.csv": _csv(frame)})
+    _publish("", f"{{download}}`{text} <{name}.csv>`", {f"{name}.csv": as_csv(frame, _DIGITS)})
 
 
 def html(markup: str) -> None:
@@ -122,13 +123,6 @@ def markdown_table(frame: pd.DataFrame) -> str:
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index() if any(name is not None for name in frame.index.names) else frame
-
-
-def _csv(frame: pd.DataFrame) -> str:
-    frame = frame.rename(columns=lambda name: escape(str(name)))
-    for j in (j for j, kind in enumerate(frame.dtypes) if kind.kind == "O"):
-        frame.isetitem(j, frame.iloc[:, j].map(lambda c: escape(c) if isinstance(c, str) else c))
-    return frame.to_csv(index=False, float_format="%.8g", lineterminator="\n")
 
 
 def _is_numeric(column: pd.Series) -> bool:

@@ -53,7 +53,7 @@ def mask(
 
     FILE is CSV, TSV, xlsx, Parquet, SPSS or Stata.
     """
-    from privex.masking.apply import fresh_generator
+    from privex.checks import fresh_generator
     from privex.masking.registry import find_method
     from privex.masking.release import Recipe
     from privex.sharing.advice import NO_GUARANTEE
@@ -96,7 +96,7 @@ def mask(
     shared = share(table, recipe, roles.dropped, fresh_generator(seed), read.verbatim, None, person)
     write_table(shared.table, output, recipients, retype=not read.stores_types)
     if record:
-        origin = Origin(file, read.checksum, table.shape, read.notes, reading, read.doubts)
+        origin = Origin.of_file(file, read, **reading)
         write_file(record, release_record(shared, recipe, roles, origin, output, person))
 
     lines = [*read.notes, f"Wrote {len(shared.table):,} rows, shuffled, to {output}"]

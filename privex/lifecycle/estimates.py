@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import norm
 
-from privex.checks import is_number, whole_number
+from privex.checks import fresh_generator, is_number
 from privex.errors import PrivexError
 
 #: Half the width of a 95% normal interval, in standard errors.
@@ -58,6 +58,4 @@ def declared_range(bounds: Any) -> tuple[float, float]:
 
 def randomness(seed: Seed) -> np.random.Generator:
     """A generator that continues a given one, starts from a seed, or is fresh for ``None``."""
-    if seed is None or isinstance(seed, np.random.Generator):
-        return np.random.default_rng(seed)
-    return np.random.default_rng(whole_number(seed, "The seed", 0))
+    return seed if isinstance(seed, np.random.Generator) else fresh_generator(seed)

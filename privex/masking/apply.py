@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, as_table, column_list, whole_number
+from privex.checks import as_frame, as_table, column_list, fresh_generator
 from privex.errors import PrivexError
 from privex.masking.microaggregation import blocking_note
 from privex.masking.registry import find_method
@@ -63,8 +63,3 @@ def mask(
     masked = frame.copy()
     masked[names] = release[names].set_axis(frame.index)
     return masked
-
-
-def fresh_generator(seed: int | None) -> np.random.Generator:
-    """Randomness from the operating system, unless a seed is given."""
-    return np.random.default_rng(None if seed is None else whole_number(seed, "The seed", 0))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from privex.checks import spread
 from privex.masking.method import Context, Grouped
-from privex.tables.coding import DAY, Coding, filled, kinds_of
+from privex.tables.coding import DAY, Coding, filled, joint_labels, kinds_of
 from privex.tables.people import Owners, head_counts
 
 #: The widths of band that are tried, in standard deviations, before rounding.
@@ -53,22 +53,17 @@ def suppressed(labels: np.ndarray, k: int, owners: Owners = None) -> tuple[np.nd
     """
     rest = [np.zeros(len(labels), dtype=np.int64)]
     for column in labels.T[::-1]:
-        rest.append(_joint(rest[-1], column))
+        rest.append(joint_labels(rest[-1], column))
     blank, classes = np.zeros(labels.shape, dtype=bool), rest[0]
     for j, column in enumerate(labels.T):
-        whole = _joint(classes, rest.pop())
+        whole = joint_labels(classes, rest.pop())
         blank[:, j] = head_counts(whole, owners)[whole] < k
-        classes = _joint(classes, np.where(blank[:, j], -1, column))
+        classes = joint_labels(classes, np.where(blank[:, j], -1, column))
     if (small := (sizes := head_counts(classes, owners)[classes]) < k).any():
         joining = classes == classes[np.where(small, np.inf, sizes).argmin()]
         blank[joining] = True
-        classes = _joint(np.where(small | joining, -1, classes), rest[0])
+        classes = joint_labels(np.where(small | joining, -1, classes), rest[0])
     return blank, classes
-
-
-def _joint(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A label from 0 for each pair of labels."""
-    return pd.factorize(first * (second.max() + 2) + second + 1)[0]
 
 
 def _banded(values: np.ndarray, deviations: float) -> np.ndarray:

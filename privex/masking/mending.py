@@ -11,7 +11,7 @@ import pandas as pd
 from privex.errors import quoted
 from privex.masking.centres import commonest
 from privex.masking.method import Context
-from privex.tables.coding import as_numbers, kind_of, like, text_columns
+from privex.tables.coding import as_numbers, joint_labels, kind_of, like, text_columns
 from privex.tables.people import Owners, head_count, head_counts
 from privex.tables.rules import Pair, Rules, labels, not_one, unseen
 
@@ -78,7 +78,7 @@ class _Votes:
         """For each row, one that has its group's commonest combination, and if that is allowed."""
         own = np.zeros(len(columns), dtype=np.int64)
         for _, column in columns.items():
-            own = pd.factorize(own * (len(columns) + 1) + labels(column) + 1)[0]
+            own = joint_labels(own, labels(column))
         own = (-head_counts(own, self._owners)).argsort(kind="stable").argsort()[own]
         whose = np.arange(len(own)) if self._owners is None else self._owners
         cast = ~pd.DataFrame({"group": self.groups, "own": own, "whose": whose}).duplicated()

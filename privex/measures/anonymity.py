@@ -7,6 +7,7 @@ import pandas as pd
 
 from privex.checks import as_frame, column_list
 from privex.errors import PrivexError
+from privex.tables.coding import joint_labels
 
 
 def k_anonymity(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> int:
@@ -22,8 +23,7 @@ def class_labels(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None)
     frame = as_frame(frame)
     labels = np.zeros(len(frame), dtype=np.int64)
     for name in column_list(frame, columns):
-        codes, values = pd.factorize(frame[name])
-        labels = pd.factorize(labels * (len(values) + 1) + codes + 1)[0]
+        labels = joint_labels(labels, pd.factorize(frame[name])[0])
     return labels
 
 

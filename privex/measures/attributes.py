@@ -27,14 +27,21 @@ def attribute_risk(scene: Scene) -> dict[str, float]:
     return {"attribute_risk": members - outsiders, "attribute_rate": members}
 
 
-def every_secret(scene: Scene) -> dict[str, float]:
-    """Each secret's `guessing_rates` and share in uniform groups, as "members: NAME" and so on."""
-    found = {}
-    for secret in scene.people.secrets:
-        found[f"members: {secret}"], found[f"outsiders: {secret}"] = guessing_rates(scene, secret)
-    for secret, amount in people_in_uniform_groups(scene).items():
-        found[f"uniform: {secret}"] = amount / scene.people.sizes[0]
+def secret_rates(scene: Scene) -> dict[Any, dict[str, float]]:
+    """Each secret's `guessing_rates`, and the share of people in a ``uniform`` group."""
+    found = {
+        secret: dict(zip(("members", "outsiders"), guessing_rates(scene, secret), strict=True))
+        for secret in scene.people.secrets
+    }
+    for secret, amount in scene.once(people_in_uniform_groups).items():
+        found.setdefault(secret, {})["uniform"] = amount / scene.people.sizes[0]
     return found
+
+
+def every_secret(scene: Scene) -> dict[str, float]:
+    """`secret_rates` as the columns of a row: "members: NAME" and so on."""
+    secrets = secret_rates(scene).items()
+    return {f"{figure}: {name}": rate for name, rates in secrets for figure, rate in rates.items()}
 
 
 def guessing_rates(scene: Scene, secret: Any) -> tuple[float, float]:

@@ -35,6 +35,11 @@ class Solved(NamedTuple):
     members: np.ndarray
     outsiders: np.ndarray
 
+    @property
+    def outcome(self) -> str:
+        """In words, to follow "solved for"."""
+        return f"{self.secret!r} exactly for {self.members.sum():,} of {len(self.members):,} people"
+
 
 def span_risk(scene: Scene) -> float:
     """The share of members whose secret is recovered exactly, less that of any outsiders."""

@@ -9,9 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from privex.checks import as_frame
+from privex.checks import as_frame, fresh_generator
 from privex.errors import PrivexError
-from privex.masking.apply import fresh_generator
 from privex.measures.attacks import STRONGEST
 from privex.sharing.advice import mask_command, recommendation, secrets_of
 from privex.sharing.audit_page import render
@@ -174,14 +173,7 @@ def audit(
     if isinstance(frame, str | os.PathLike):
         read = read_source(frame, skip=as_names(drop), person=person, **reading)
         given = {name: value for name, value in reading.items() if value not in (None, [], ())}
-        origin = Origin(
-            Path(frame).expanduser(),
-            read.checksum,
-            read.table.shape,
-            read.notes,
-            given,
-            read.doubts,
-        )
+        origin = Origin.of_file(frame, read, **given)
         source = table = checked_table(read.table)
         (target,) = match_columns([target], table.columns)
         person = None if person is None else match_columns([person], table.columns)[0]

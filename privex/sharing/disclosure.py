@@ -7,7 +7,7 @@ import numpy as np
 
 from privex.lifecycle.estimates import Z
 from privex.measures.attacks import STRONGEST
-from privex.measures.attributes import guessing_rates
+from privex.measures.attributes import secret_rates
 from privex.measures.copies import copy_rates, unique_members
 from privex.measures.membership import Membership, membership
 from privex.measures.scene import Scene
@@ -57,12 +57,7 @@ class Disclosure:
 def disclosure(scene: Scene) -> Disclosure:
     """Run every attack that applies, those on membership thoroughly."""
     people, found = scene.people, exposure(scene)
-    secrets = {
-        name: dict(zip(("members", "outsiders"), guessing_rates(scene, name), strict=True))
-        for name in people.secrets
-    }
-    for name, amount in found.uniform.items():
-        secrets.setdefault(name, {})["uniform"] = amount / found.everyone
+    secrets = secret_rates(scene)
     attacked = None if people.outsiders is None else membership(scene, thorough=True)
     return Disclosure(
         people.known, found, attacked, unique_members(people), copy_rates(scene), secrets

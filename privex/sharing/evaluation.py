@@ -220,8 +220,7 @@ def _read(
         or len(_matches(list(original), read.table)) < original.shape[1]
     ):
         read = read_source(source, **options)
-    origin = Origin(Path(source).expanduser(), read.checksum, read.table.shape, read.notes)
-    return checked_table(read.table), replace(origin, doubts=read.doubts)
+    return checked_table(read.table), Origin.of_file(source, read)
 
 
 def _matches(names: list[str], table: pd.DataFrame) -> dict[str, str]:

@@ -112,10 +112,7 @@ def _disclosed(found: Disclosure) -> list[str]:
         "That is no sign of safety: a shuffled release can still be linked."
     )
     if (solved := found.exposure.solved) and found.exposure.fails_span:
-        lines.append(
-            f"The span attack solves for {solved.secret!r} exactly for {solved.members.sum():,} of "
-            f"{len(solved.members):,} people. Do not share this release."
-        )
+        lines.append(f"The span attack solves for {solved.outcome}. Do not share this release.")
     uniform = uniform_lines(found.exposure.uniform, found.exposure.everyone)
     return lines + [f"{line}." for line in uniform[:3]]
 

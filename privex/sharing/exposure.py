@@ -60,10 +60,7 @@ class Exposure:
         """The k and the risks, a line each."""
         lines = self.linkage_lines() + self._labelled(links=False)
         if self.solved:
-            lines.append(
-                f"Span attack, before any rounding: it solved for {self.solved.secret!r} exactly "
-                f"for {self.solved.members.sum():,} of {len(self.solved.members):,} people"
-            )
+            lines.append(f"Span attack, before any rounding: it solved for {self.solved.outcome}")
         return lines + uniform_lines(self.uniform, self.everyone)
 
     def linkage_lines(self) -> list[str]:
@@ -129,7 +126,7 @@ def exposure(scene: Scene) -> Exposure:
         k,
         smallest_class(release.table, masked + kept, owners) if kept else k,
         scene.once(span.solved),
-        people_in_uniform_groups(scene),
+        scene.once(people_in_uniform_groups),
         list(kept),
         people.owners is not None,
     )

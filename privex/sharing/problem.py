@@ -12,7 +12,7 @@ from privex.errors import PrivexError, quoted
 from privex.masking.method import Method
 from privex.masking.registry import METHODS
 from privex.sharing.doubts import person_doubts
-from privex.sharing.roles import Names, Roles, assign_roles, listed
+from privex.sharing.roles import Names, Roles, assign_roles, checked_person, listed
 from privex.study.data import with_target
 from privex.study.models import judges
 from privex.study.plan import checked_methods, checked_models, checked_repeats
@@ -117,15 +117,6 @@ def checked_known(table: pd.DataFrame, known: Names, dropped: list[str]) -> tupl
     if absent := [name for name in names if name in dropped]:
         raise PrivexError(f"--known names {quoted(absent)}, which the release will not have.")
     return tuple(names) if len(names) + len(dropped) < table.shape[1] else None
-
-
-def checked_person(table: pd.DataFrame, person: object, target: str) -> str | None:
-    """The column that says whose each row is, if one is named."""
-    if person is None:
-        return None
-    if listed(table, [str(person)]) == [target]:
-        raise PrivexError(f"{target!r} is both --person and --target. Predict another column.")
-    return str(person)
 
 
 def checked_data(table: pd.DataFrame, target: str, unmasked: list[str]) -> Dataset:

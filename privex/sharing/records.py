@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ import pandas as pd
 from privex import __version__
 from privex.study.summary import Interval
 from privex.tables.files import check_writable, replacing
+from privex.tables.read import Reading
 
 #: Raised when a key of a record is removed or changes its meaning.
 FORMAT_VERSION = 1
@@ -33,6 +35,12 @@ class Origin:
     notes: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_file(cls, path: str | os.PathLike[str], read: Reading, **options: Any) -> "Origin":
+        """The origin of what `read_source` made of a file."""
+        file = Path(path).expanduser()
+        return cls(file, read.checksum, read.table.shape, read.notes, options, read.doubts)
 
     @classmethod
     def of_frame(cls, table: pd.DataFrame, **options: Any) -> "Origin":

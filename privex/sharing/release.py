@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame
+from privex.checks import as_frame, fresh_generator
 from privex.errors import PrivexError, Refused, quoted
-from privex.masking.apply import fresh_generator
 from privex.masking.method import Method
 from privex.masking.microaggregation import blocking_note
 from privex.masking.registry import find_method
@@ -23,7 +22,7 @@ from privex.sharing.changes import Changes, changes
 from privex.sharing.doubts import person_doubts, rule_doubts, unchanged_doubts
 from privex.sharing.exposure import Exposure, exposure
 from privex.sharing.records import Origin, as_json
-from privex.sharing.roles import Names, Roles, assign_roles, listed
+from privex.sharing.roles import Names, Roles, assign_roles, checked_person, listed
 from privex.tables.codes import code_doubts
 from privex.tables.files import file_checksum
 from privex.tables.people import owners_in
@@ -98,8 +97,7 @@ def share(
     ``verbatim`` holds the kept columns as they are to be written, if not as ``table`` has them.
     The intruder knows the ``known`` columns, or all. The column ``person`` says whose a row is.
     """
-    if person is not None and person == recipe.target:
-        raise PrivexError(f"{person!r} is both --person and --target. Predict another column.")
+    person = checked_person(table, person, recipe.target)
     if (target := recipe.target) in dropped:
         raise PrivexError(
             f"The target {target!r} is in --drop, but a release that is fitted to it "
@@ -123,10 +121,9 @@ def share(
         found = exposure(Scene(People(table, None, target, known, owners), release))
     if found.solved and found.fails_span:
         raise Refused(
-            f"The span attack solved for {found.solved.secret!r} exactly for "
-            f"{found.solved.members.sum():,} of {len(found.solved.members):,} people, so there is "
-            "no release. Choose a larger k, drop or coarsen rare columns, or use a method that "
-            "does not keep covariances, such as mdav."
+            f"The span attack solved for {found.solved.outcome}, so there is no release. Choose a "
+            "larger k, drop or coarsen rare columns, or use a method that does not keep "
+            "covariances, such as mdav."
         )
     _skip_draws(rng, recipe.method, found)
     changed = changes(table, release, owners)

@@ -76,6 +76,15 @@ def listed(table: pd.DataFrame, names: Names) -> list[str]:
     return [name for name in table if name in found]
 
 
+def checked_person(table: pd.DataFrame, person: object, target: str | None) -> str | None:
+    """The column that says whose each row is, if one is named."""
+    if person is None:
+        return None
+    if listed(table, [str(person)]) == [target]:
+        raise PrivexError(f"{target!r} is both --person and --target. Predict another column.")
+    return str(person)
+
+
 def _refuse_identifiers(table: pd.DataFrame, chosen: list[str]) -> None:
     """A ``chosen`` column is taken on trust, unless its release would be a list of real names."""
     signs = {name: identifier_sign(column) for name, column in table.items()}

@@ -178,6 +178,11 @@ def ranks(column: pd.Series, known: pd.Index) -> np.ndarray:
     return known.get_indexer(_as_text(pd.Series(values)))[codes]
 
 
+def joint_labels(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A label from 0 for each pair of labels, in order of appearance. -1 may stand for a gap."""
+    return pd.factorize(first * (second.max() + 2) + second + 1)[0]
+
+
 def _check_sizes(codes: np.ndarray, names: pd.Index) -> None:
     """Variances square the values, which must stay within what a float can hold."""
     low, high = np.fmin.reduce(codes, initial=np.nan), np.fmax.reduce(codes, initial=np.nan)

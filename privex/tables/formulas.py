@@ -19,13 +19,12 @@ def escape(text: str) -> str:
     return f"'{text}" if is_formula(text) else text
 
 
-def as_csv(results: pd.DataFrame) -> str:
-    """A table of results as CSV, with its text escaped."""
-    safe = results.copy(deep=False)
-    for name, column in results.items():
-        if column.dtype.kind == "O":
-            safe[name] = column.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-    return safe.to_csv(index=False, lineterminator="\n")
+def as_csv(results: pd.DataFrame, float_format: str | None = None) -> str:
+    """A table of results as CSV, with its column names and text escaped."""
+    safe = results.rename(columns=lambda name: escape(str(name)))
+    for j in (j for j, kind in enumerate(safe.dtypes) if kind.kind == "O"):
+        safe.isetitem(j, safe.iloc[:, j].map(lambda c: escape(c) if isinstance(c, str) else c))
+    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
 def unescape(text: str) -> str:
