@@ -25,9 +25,10 @@ from privex.tables.coding import kind_of
 _LEAST_DRIFT, _LEAST_LINKAGE = 0.01, 0.001
 _LINES = {"all": "-", "features": ":", "known": "--"}
 _RISKS: dict[str, tuple[Callable[[float], str], str]] = {
-    STRONGEST: (percent, "The best of the four attacks below, in each split."),
+    STRONGEST: (percent, "The best of the linkage attacks below, in each split."),
     "linkage_risk": (percent, "The intruder takes the nearest record, on the masked columns."),
     "linkage_risk_with_kept": (percent, "The same, among records with the right kept values."),
+    "unrounded_linkage_risk": (percent, "They first undo the rounding of a projection."),
     "assignment_linkage_risk": (percent, "They hold everybody's values, and give each one record."),
     "informed_linkage_risk": (percent, "They know how the release was made."),
     "worst_linkage_risk": (percent, "The nearest record's chance for the most exposed person."),

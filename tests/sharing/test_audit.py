@@ -15,6 +15,7 @@ from privex.errors import PrivexError, Refused
 from privex.masking import mixing
 from privex.masking.microaggregation import mdav_groups
 from privex.masking.registry import METHODS
+from privex.measures.attacks import ATTACKS
 
 QUICK = {"repeats": 2, "jobs": 1}
 
@@ -250,3 +251,10 @@ def test_a_synthetic_table_is_held_to_membership_and_can_be_recommended(tmp_path
 
     strict = privex.audit(table, target="y", methods=["cart"], max_membership=1e-6, **QUICK)
     assert set(strict.findings.settings["fault"]) == {"Over the membership limit"}
+
+
+def test_the_report_lists_every_attack_behind_the_strongest_linkage():
+    limits = {"max_risk": 1, "max_membership": 1, "mask_target": True}
+    found = privex.audit(people(text=False).round(2), "y", methods={"pca": [2]}, **limits, **QUICK)
+    cells = re.findall(r'data-label="Measure">(.*?)<', found._repr_html_())
+    assert {attack.label for attack in ATTACKS.values() if attack.links} <= set(cells)
