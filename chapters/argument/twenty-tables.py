@@ -53,7 +53,7 @@ page.say(f"""
     We developed the methods on six public tables and on the book's own. We then fixed the code, one
     setting for each method and the rule for success, and only then ran twenty more. They are surveys and
     studies of people's health, schooling, work and votes, from the Rdatasets collection. No public register
-    or commit records that order. A reader can test the same plan on other tables.
+    or commit records that order. A reader can rerun the plan with another seed.
 
     Every column is protected. Each of {count(repeats, "split")} samples up to {panel.ROWS:,} rows,
     releases 80% of them, and explains {panel.RECORDS} of the rest. The floor is a mean over

@@ -97,8 +97,8 @@ by_package = privex.membership_risk(members, release, table[200:])
 # %%
 page.say(f"""
     On 200 Diabetes patients in groups of three, this gives a risk of {on_scale(by_hand)}.
-    `privex.membership_risk` gives {on_scale(by_package)}. It takes the best of five attacks, of
-    which this is the simplest.
+    `privex.membership_risk` gives {on_scale(by_package)}. It takes the best of the first four attacks
+    below, of which this is the simplest.
 """)
 
 # %% [markdown]
