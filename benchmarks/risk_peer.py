@@ -13,7 +13,7 @@ from anonymeter.evaluators import InferenceEvaluator, LinkabilityEvaluator
 import privex
 from privex.masking.release import Release
 from privex.measures.attributes import guessing_rates
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 
 ROWS, SECRET = 2000, "dzgroup"
 
@@ -24,8 +24,8 @@ def compared(members: pd.DataFrame, release: pd.DataFrame, holdout: pd.DataFrame
     inference = InferenceEvaluator(aux_cols=others, secret=SECRET, regression=False, **tables)
     guessed = inference.evaluate(n_jobs=1).results()
     halves = LinkabilityEvaluator(aux_cols=(others[::2], others[1::2]), n_neighbors=10, **tables)
-    scene = Scene(People(members, holdout, SECRET), Release(release, list(members), False))
-    inside, outside = guessing_rates(scene, SECRET)
+    threat = ThreatModel(People(members, holdout, SECRET), Release(release, list(members), False))
+    inside, outside = guessing_rates(threat, SECRET)
     return [
         (inside - outside) / (1 - outside),
         guessed.risk().value,

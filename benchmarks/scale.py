@@ -14,7 +14,7 @@ from made_up import correlated_table
 from run import in_fresh_process
 
 import privex
-from privex.masking import microaggregation
+from privex.masking.methods import microaggregation
 
 SIZES = 100_000, 1_000_000
 #: The columns, the numbers of rows and the options of each ``privex mask``.

@@ -11,7 +11,6 @@ from privex.errors import PrivexError
 if TYPE_CHECKING:
     from privex.explain.interactions import interaction_indices
     from privex.explain.shapley import shapley_values
-    from privex.findings.figure import plot_tradeoff
     from privex.masking.apply import mask
     from privex.measures.agreement import compare
     from privex.measures.anonymity import k_anonymity
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from privex.sharing.audit import audit
     from privex.sharing.evaluation import evaluate
     from privex.sharing.release import make_release
+    from privex.study.figure import plot_tradeoff
     from privex.study.run import run_study
     from privex.tables.datasets import load_dataset
     from privex.tables.read import read_table
@@ -58,7 +58,7 @@ HOMES = {
     "make_release": "sharing.release",
     "mask": "masking.apply",
     "membership_risk": "measures.judging",
-    "plot_tradeoff": "findings.figure",
+    "plot_tradeoff": "study.figure",
     "read_table": "tables.read",
     "run_study": "study.run",
     "shapley_values": "explain.shapley",

@@ -14,9 +14,9 @@ from privex.book.theme import style
 from privex.cli import app
 from privex.masking.registry import METHODS
 from privex.measures.attacks import ATTACKS
+from privex.paths import BOOK
 from privex.study.models import MODELS
 from privex.tables.catalogue import SOURCES
-from privex.tables.files import BOOK
 
 PAGES = [page for page in sorted(BOOK.glob("docs/*.md")) if "```python" in page.read_text()]
 

@@ -8,22 +8,7 @@ from typer.testing import CliRunner
 
 import privex
 from privex.cli import app
-from privex.tables.files import BOOK, PACKAGE
-
-ORDER = [
-    "tables",
-    "masking",
-    "measures",
-    "explain",
-    "lifecycle",
-    "study",
-    "book",
-    "findings",
-    "sharing",
-    "cli",
-]
-LAYERS = {name: place for place, name in enumerate(ORDER, 1)}
-LAYERS |= dict.fromkeys(["__main__.py", "__init__.py", "report.py"], len(LAYERS) + 1)
+from privex.paths import BOOK, PACKAGE
 
 
 def test_the_public_names_are_these_and_all_load():
@@ -61,27 +46,9 @@ def imports():
                 yield path, node
 
 
-def test_imports_run_one_way():
-    upward = [
-        (path.name, node.module)
-        for path, node in imports()
-        if LAYERS.get(node.module.split(".")[1], 0)
-        > LAYERS.get(path.relative_to(PACKAGE).parts[0], 0)
-    ]
-    assert not upward
-
-
 def test_no_module_imports_a_private_name():
     assert not [name.name for _, node in imports() for name in node.names if name.name[0] == "_"]
 
 
 def test_the_citation_has_the_packages_version():
     assert yaml.safe_load((BOOK / "CITATION.cff").read_text())["version"] == privex.__version__
-
-
-def test_a_chapter_written_for_the_first_version_finds_its_toolkit():
-    from privex.report.words import number
-
-    from privex.report import page, theme
-
-    assert page.say and theme.panels and number(0.0996) == "0.10"

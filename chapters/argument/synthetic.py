@@ -37,8 +37,8 @@ import privex
 from privex.book import page, theme
 from privex.book.words import count, label, number, on_scale, plain, span
 from privex.lifecycle.distinguish import audited_epsilon
+from privex.masking.methods.private import noisy_products, products_sensitivity
 from privex.masking.own import own_method
-from privex.masking.private import noisy_products, products_sensitivity
 from privex.masking.registry import METHODS
 from privex.masking.release import Recipe
 from privex.study.data import open_dataset
@@ -47,8 +47,8 @@ from privex.study.panel import run_protected
 from privex.study.settings import Setting
 from privex.study.summary import against_floor
 from privex.study.trainers import DIABETES_BOUNDS
-from privex.tables.coding import Coding
-from privex.tables.schema import read_schema
+from privex.tables.meaning.encoder import Encoder
+from privex.tables.meaning.schema import read_schema
 
 rng = np.random.default_rng(seed)
 
@@ -151,7 +151,7 @@ stay = patients.target_name
 
 def analysed(table):
     """What an analyst who had only this table would report."""
-    x, y = Coding(patients.features).matrix(table, own_means=True), table[stay].astype(float)
+    x, y = Encoder(patients.features).matrix(table, own_means=True), table[stay].astype(float)
     r2 = LinearRegression().fit(x, y).score(x, y)
     precision = np.linalg.pinv(np.cov(x.T), 1e-10, hermitian=True).diagonal()
     crossed = cross_val_score(student, x, y, cv=KFold(5, shuffle=True, random_state=seed)).mean()

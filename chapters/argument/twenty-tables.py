@@ -24,10 +24,10 @@ import privex
 from privex.book import page
 from privex.book.words import count, label, listing, number, on_scale, percent
 from privex.findings.abstract import Confirmation, missing_panel
-from privex.findings.tradeoff import WEAK_R2, troubles
+from privex.findings.tradeoff import troubles
 from privex.study import panel
 from privex.study.models import by_kind
-from privex.study.summary import control_rows
+from privex.study.summary import WEAK_R2, control_rows
 
 # %%
 results = panel.run_panel(tables, repeats, seed)

@@ -51,14 +51,14 @@ from privex.book.words import (
 from privex.errors import Refused
 from privex.findings import attributions, curves
 from privex.findings.curves import IN_TARGET_UNITS, LOGARITHMIC, draw_against_k
-from privex.findings.tradeoff import WEAK_R2, troubles
+from privex.findings.tradeoff import troubles
 from privex.masking.registry import METHODS, TALK_FAMILIES, methods_of
 from privex.study.data import open_dataset
 from privex.study.settings import Design, Setting
-from privex.study.summary import control_rows, masked_rows, setting_means
+from privex.study.summary import WEAK_R2, control_rows, masked_rows, setting_means
 from privex.study.trial import Trial
-from privex.tables.coding import text_columns
 from privex.tables.datasets import Dataset
+from privex.tables.meaning.encoder import text_columns
 
 
 # %% tags=["remove-cell"]

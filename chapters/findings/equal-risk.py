@@ -42,7 +42,7 @@ best = tradeoff.best_methods(results, risk)
 above = sum(ratio.low > 1 for ratio in best["floors"])
 page.say(
     f"""At a linkage risk of {percent(risk)}, even the best of them moves explanations
-    {span(ratio.estimate for ratio in best["floors"])} times as far as resampling does, depending on the model and the
+    {span(ratio.value for ratio in best["floors"])} times as far as resampling does, depending on the model and the
     data set. The excess is beyond sampling error in {above} of {count(len(best), "case")}."""
     if len(best)
     else f"None of them brings the linkage risk down to {percent(risk)}."
@@ -81,7 +81,7 @@ page.figure(
 cells = pd.DataFrame("None reaches it", datasets, models)
 for row in best.itertuples():
     winner = f", {label(row.method)}" if row.lead.low > 1 else ""
-    cells.loc[row.dataset, row.model] = number(row.floors.estimate) + winner
+    cells.loc[row.dataset, row.model] = number(row.floors.value) + winner
 page.table(
     cells.rename(index=label, columns=label).rename_axis("Data set"),
     "best-of-talk",

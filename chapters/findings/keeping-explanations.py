@@ -30,10 +30,10 @@ from privex.book.theme import COLOURS, GREY, legend, panels
 from privex.book.words import count, label, on_scale, percent, plain
 from privex.checks import spread
 from privex.errors import Refused
-from privex.masking.leverage import EXPOSED, leverages, standardised
 from privex.masking.method import LEAST_MULTIPLE, Context
-from privex.masking.microaggregation import mdav_groups
-from privex.masking.mixing import mixed
+from privex.masking.methods.leverage import EXPOSED, leverages, standardised
+from privex.masking.methods.microaggregation import mdav_groups
+from privex.masking.methods.mixing import mixed
 from privex.masking.registry import methods_of
 from privex.measures.span import recovered
 from privex.study.run import run_studies

@@ -210,7 +210,7 @@ for axes, (column, title) in zip(row, titles.items(), strict=True):
     for place, ((name, _), found) in enumerate(cases[column].items()):
         look = LOOKS[models.index(name)]
         axes.plot([found.low, found.high], [place, place], color=look["color"])
-        axes.plot(found.estimate, place, linestyle="", label=label(name), **look)
+        axes.plot(found.value, place, linestyle="", label=label(name), **look)
     axes.set_xlabel(title)
     axes.locator_params(axis="x", nbins=4)
     axes.xaxis.set_major_formatter(PercentFormatter(1))

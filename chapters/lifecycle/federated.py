@@ -37,7 +37,7 @@ from privex.explain.forms import closed_form
 from privex.findings import trainers
 from privex.findings.trainers import LEAST, drift_text, floor_ratios
 from privex.lifecycle import federated
-from privex.lifecycle.estimates import positive
+from privex.lifecycle.checks import positive
 from privex.lifecycle.federated import Federation, pool, summarise
 from privex.lifecycle.flower import train_on_flower
 from privex.study.data import open_dataset

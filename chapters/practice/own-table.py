@@ -40,8 +40,8 @@ from privex.cli import app
 from privex.masking.registry import METHODS
 from privex.masking.release import Recipe
 from privex.measures.attacks import STRONGEST
+from privex.paths import BOOK
 from privex.sharing import advice, audit_page
-from privex.tables.files import BOOK
 
 source = Path(file).expanduser() if file else BOOK / "data" / "support2.csv"
 folder = TemporaryDirectory(ignore_cleanup_errors=True)

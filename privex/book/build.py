@@ -25,11 +25,14 @@ from privex.book.parameters import check_settings, parse_values
 from privex.book.records import build_records
 from privex.book.site import Files, check_replaceable, configuration, make_site
 from privex.book.words import label, plain
+from privex.checksums import digest
 from privex.errors import PrivexError, Unavailable
+from privex.paths import BOOK, PACKAGE
 from privex.progress import progress_bar
+from privex.study.sources import imported_sources
 from privex.tables.catalogue import SOURCES
 from privex.tables.datasets import load_dataset
-from privex.tables.files import BOOK, PACKAGE, check_writable, digest, imported_sources, write_file
+from privex.tables.files.atomic import check_writable, write_file
 from privex.threads import cores
 
 Log = Callable[[str], None]

@@ -12,8 +12,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from privex.book.parameters import Parameter, declared_parameters
 from privex.errors import unknown
+from privex.paths import BOOK
 from privex.tables.catalogue import studied
-from privex.tables.files import BOOK
 
 
 @dataclass(frozen=True)

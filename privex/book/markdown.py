@@ -5,7 +5,7 @@ from functools import cache
 
 from pybtex.database import parse_string
 
-from privex.tables.files import BOOK
+from privex.paths import BOOK
 
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`<]*?)(?:\s<[^`]*>)?`")
 _BOX = re.compile(

@@ -21,7 +21,7 @@ from privex.book.words import label, listing, number, plain
 from privex.errors import PrivexError, Unavailable
 from privex.tables.catalogue import studied
 from privex.tables.datasets import load_dataset
-from privex.tables.formulas import as_csv
+from privex.tables.files.formulas import as_csv
 
 _DIGITS = "%.8g"
 #: What each open `folded` block has been given: Markdown, MyST and files.

@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
 from privex.errors import PrivexError
-from privex.tables.files import write_file
+from privex.tables.files.atomic import write_file
 
 _BROWSERS = (
     *("chromium", "chromium-browser", "google-chrome", "chrome", "microsoft-edge"),

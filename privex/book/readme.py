@@ -8,7 +8,8 @@ import nbformat
 from privex.book.build import Built, Log, build_book
 from privex.book.markdown import plain_markdown
 from privex.errors import PrivexError
-from privex.tables.files import BOOK, write_file
+from privex.paths import BOOK
+from privex.tables.files.atomic import write_file
 
 _HEADING = "## Abstract"
 _FINDINGS = re.compile(r"(?<=<!-- findings -->\n).*(?=<!-- end of findings -->)", re.DOTALL)

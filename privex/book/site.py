@@ -10,8 +10,10 @@ from typing import Any
 
 import yaml
 
+from privex.checksums import digest
 from privex.errors import PrivexError
-from privex.tables.files import PACKAGE, digest, write_file
+from privex.paths import PACKAGE
+from privex.tables.files.atomic import write_file
 
 Files = dict[str, str | bytes]
 

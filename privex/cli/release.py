@@ -60,9 +60,9 @@ def mask(
     from privex.sharing.records import Origin
     from privex.sharing.release import release_record, share
     from privex.sharing.roles import assign_roles
-    from privex.tables.files import check_writable, write_file
+    from privex.tables.files.atomic import check_writable, write_file
+    from privex.tables.meaning.schema import read_schema
     from privex.tables.read import match_columns, read_source
-    from privex.tables.schema import read_schema
     from privex.tables.write import check_output, write_table
 
     chosen, recipients = find_method(method), recipient or []
@@ -105,5 +105,5 @@ def mask(
     lines += ["Membership risk needs people outside the release: privex audit measures it."]
     lines += [NO_GUARANTEE]
     typer.echo("\n".join(lines))
-    for doubt in read.doubts + shared.doubts:
+    for doubt in read.warnings + shared.warnings:
         typer.echo(f"Warning: {doubt}", err=True)

@@ -41,8 +41,8 @@ def study(
     """
     from privex.study.data import open_dataset
     from privex.study.run import run_study
-    from privex.tables.files import check_writable, write_file
-    from privex.tables.formulas import as_csv
+    from privex.tables.files.atomic import check_writable, write_file
+    from privex.tables.files.formulas import as_csv
 
     if output.suffix.lower() != ".csv":
         raise PrivexError(f"The results are written as CSV, so end {output.name} in .csv.")

@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 
 from privex.book.words import count, label, number, on_scale, span
 from privex.findings.claims import CLAIM_METHODS, CLAIMS, standing
-from privex.findings.figure import LEAST, MOST
+from privex.study.figure import LEAST, MOST
 from privex.study.models import by_kind
 from privex.study.panel import AIM, confirmation_tables, verdicts
 from privex.study.run import run_studies, run_study

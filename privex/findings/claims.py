@@ -10,16 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from privex.estimates import Estimate
 from privex.masking.registry import methods_of
 from privex.study.models import MODELS
-from privex.study.summary import (
-    Interval,
-    at_risk,
-    control_rows,
-    interval,
-    masked_rows,
-    ratio_interval,
-)
+from privex.study.summary import at_risk, control_rows, interval, masked_rows, ratio_interval
 
 CLAIM_METHODS = methods_of("microaggregation", "noise")
 _DISTANCE, _RANKS = "mean_distance", "mean_rank_correlation"
@@ -39,7 +33,7 @@ class Check:
     """One part of a claim: that ``effect`` lies above ``threshold``."""
 
     name: str
-    effect: Interval
+    effect: Estimate
     threshold: float
 
     @property
@@ -78,7 +72,7 @@ def judge(results: pd.DataFrame, limits: Limits | None = None) -> pd.DataFrame:
             checks = claim.checks(part, limits or Limits())
             shared = {"dataset": dataset, "protocol": protocol, "claim": claim.name}
             rows += [
-                shared | {"check": c.name, **c.effect._asdict(), "verdict": verdict(checks)}
+                shared | {"check": c.name, **c.effect.record(), "verdict": verdict(checks)}
                 for c in checks
             ]
     return pd.DataFrame(rows)

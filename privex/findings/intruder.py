@@ -163,7 +163,7 @@ def attack_summary(people: pd.DataFrame, victims: pd.DataFrame, rate: float) -> 
 
 
 def success_intervals(people: pd.DataFrame, rate: float) -> pd.DataFrame:
-    """An `Interval` for each rate in `attack_summary`, from its variation between repeats."""
+    """An `Estimate` for each rate in `attack_summary`, from its variation between repeats."""
     by_defence = _successes(people, rate).groupby(_KEYS, sort=False)
     # Given the table, the repeats are independent.
     return by_defence.agg(list).map(interval, overlap=0.0)

@@ -3,10 +3,7 @@
 import pandas as pd
 
 from privex.book.words import label, listing
-from privex.study.summary import at_risk, control_rows, masked_rows, ratio_interval
-
-#: A model with a lower test R² predicts too little for its explanations to matter.
-WEAK_R2 = 0.1
+from privex.study.summary import WEAK_R2, at_risk, control_rows, masked_rows, ratio_interval
 
 
 def best_methods(results: pd.DataFrame, risk: float) -> pd.DataFrame:
@@ -20,7 +17,7 @@ def best_methods(results: pd.DataFrame, risk: float) -> pd.DataFrame:
     for key, part in at_risk(results, risk).groupby(keys, sort=False):
         # A method counts only if it gave a release in every split.
         drifts = part.pivot(index="repeat", columns="method", values="drift").dropna(axis=1)
-        ranked = sorted(drifts, key=lambda method: ratio_interval(drifts[method], 1).estimate)
+        ranked = sorted(drifts, key=lambda method: ratio_interval(drifts[method], 1).value)
         if ranked:
             best, rivals = drifts[ranked[0]], drifts[ranked[1:2]].max(axis=1)
             ratios = ratio_interval(best, floors[key]), ratio_interval(rivals, best)

@@ -44,7 +44,7 @@ def floor_ratios(results: pd.DataFrame) -> pd.DataFrame:
     """Drift ÷ the same split's floor, by method and k: ``estimate``, ``low`` and ``high``."""
     floor = control_rows(results).set_index("repeat")["drift"]
     drifts = masked_rows(results).set_index("repeat").groupby(["method", "k"], sort=False)["drift"]
-    found = {key: ratio_interval(values, floor)._asdict() for key, values in drifts}
+    found = {key: ratio_interval(values, floor).record() for key, values in drifts}
     return pd.DataFrame(found).T.rename_axis(["method", "k"])
 
 

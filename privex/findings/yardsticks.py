@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from privex.book.theme import GREY, legend, literal, panels, style
 from privex.book.words import count, label, listing, number, percent, span, with_limits
+from privex.estimates import Estimate
 from privex.findings.brackets import AtRisk
 from privex.study.settings import CONTROLS
-from privex.study.summary import Interval, ratio_of_means
+from privex.study.summary import ratio_of_means
 
 #: The controls' marks: the run-to-run floor, the resampling floor and chance.
 _CONTROL_LOOKS: dict[str, dict[str, Any]] = {
@@ -31,7 +32,7 @@ class Yardsticks:
         self.medians = pd.DataFrame({name: case.median() for name, case in cases.items()}).T
         self.methods = [name for name in self.medians.columns if name not in CONTROLS]
 
-    def ratios(self, first: str, second: str) -> dict[str, Interval]:
+    def ratios(self, first: str, second: str) -> dict[str, Estimate]:
         """For each case, how many times as far ``first`` moves it as ``second`` does."""
         return {name: ratio_of_means(c[first], c[second]) for name, c in self.cases.items()}
 
@@ -54,11 +55,11 @@ class Yardsticks:
     def answer(self) -> str:
         """The range of each method's ratios to the resampling floor, and how it fares by chance."""
         times = [
-            f"{span(r.estimate for r in self.ratios(method, 'bootstrap').values())} times as far "
+            f"{span(r.value for r in self.ratios(method, 'bootstrap').values())} times as far "
             f"under {label(method)}"
             for method in self.methods
         ]
-        if np.isnan([r.estimate for r in self.ratios(self.methods[0], "bootstrap").values()]).any():
+        if np.isnan([r.value for r in self.ratios(self.methods[0], "bootstrap").values()]).any():
             times[-1] += ", leaving out what resampling does not move at all"
         kept = sum(len(self._sides(method, "permuted")["less"]) for method in self.methods)
         return (

@@ -10,8 +10,8 @@ import pandas as pd
 
 from privex.checks import as_frame, column_list, numbers, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.estimates import positive
-from privex.masking.generalise import band_middles, suppressed
+from privex.lifecycle.checks import positive
+from privex.masking.methods.generalise import band_middles, suppressed
 from privex.measures.anonymity import class_counts, class_labels
 
 KEY_BYTES = 32

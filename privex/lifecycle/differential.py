@@ -14,11 +14,11 @@ import numpy as np
 
 from privex.checks import as_frame, is_number, numbers, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.estimates import Seed, declared_range, positive, randomness
+from privex.lifecycle.checks import Seed, declared_range, positive, randomness
 from privex.lifecycle.randomised_response import randomise_numbers
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
-from privex.masking import private
-from privex.masking.private import products_sensitivity
+from privex.masking.methods import private
+from privex.masking.methods.private import products_sensitivity
 
 #: A (low, high) pair for each column, in the table's order.
 Bounds = Sequence[tuple[float, float]]

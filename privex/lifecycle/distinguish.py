@@ -8,7 +8,7 @@ from scipy.stats import beta
 
 from privex.checks import is_number, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.estimates import Seed, randomness
+from privex.lifecycle.checks import Seed, randomness
 
 _THRESHOLDS = np.linspace(0, 1, 201)
 

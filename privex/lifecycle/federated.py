@@ -13,7 +13,7 @@ import numpy as np
 
 from privex.checks import as_frame, is_number, numbers, whole_number
 from privex.errors import PrivexError, unknown
-from privex.lifecycle.estimates import Seed, positive, probability, randomness
+from privex.lifecycle.checks import Seed, positive, probability, randomness
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
 
 SERVER = "server"

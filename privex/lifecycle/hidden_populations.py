@@ -15,7 +15,8 @@ import pandas as pd
 
 from privex.checks import as_frame, column_list, numbers, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.estimates import Estimate, Seed, Z, positive, probability, randomness
+from privex.estimates import Estimate, Z
+from privex.lifecycle.checks import Seed, positive, probability, randomness
 
 
 def contact_network(

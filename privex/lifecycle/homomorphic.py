@@ -19,7 +19,7 @@ from numpy.polynomial import Chebyshev
 
 from privex.checks import as_frame, is_number, numbers, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.estimates import declared_range
+from privex.lifecycle.checks import declared_range
 
 #: The bits of the prime that holds the result, of the prime that each multiplication uses up,
 #: and of the one for the keys.

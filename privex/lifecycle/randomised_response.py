@@ -15,16 +15,8 @@ import pandas as pd
 
 from privex.checks import as_frame, numbers, whole_number
 from privex.errors import PrivexError, unknown
-from privex.lifecycle.estimates import (
-    Estimate,
-    Seed,
-    Z,
-    declared_range,
-    positive,
-    probability,
-    randomness,
-    wilson_limits,
-)
+from privex.estimates import Estimate, Z, wilson_limits
+from privex.lifecycle.checks import Seed, declared_range, positive, probability, randomness
 
 
 @dataclass(frozen=True)
@@ -121,7 +113,7 @@ def category_shares(reports: Any, categories: Sequence[Any], epsilon: float) -> 
     """Each category's estimated share, as ``value``, ``low`` and ``high``."""
     counts = np.bincount(_codes(reports, categories), minlength=len(categories))
     found = category_question(epsilon, len(categories)).estimate(counts, counts.sum())
-    return pd.DataFrame(found._asdict(), index=list(categories))
+    return pd.DataFrame(found.record(), index=list(categories))
 
 
 def randomise_numbers(

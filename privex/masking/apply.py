@@ -8,7 +8,7 @@ import pandas as pd
 
 from privex.checks import as_frame, as_table, column_list, fresh_generator
 from privex.errors import PrivexError
-from privex.masking.microaggregation import blocking_note
+from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe
 

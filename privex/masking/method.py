@@ -8,7 +8,7 @@ import numpy as np
 
 from privex.checks import is_number, whole_number
 from privex.errors import PrivexError
-from privex.tables.schema import Schema
+from privex.tables.meaning.schema import Schema
 
 #: Mixing refuses groups of fewer records than this multiple of the number of columns.
 LEAST_MULTIPLE = 2
@@ -30,7 +30,7 @@ class Context:
     and which noise a seed gives.
 
     ``schema`` has the columns' declared bounds and categories. With ``secure``, noise that carries
-    a guarantee must not come from ``rng``. ``owners`` labels each row's person, if some have
+    a guarantee must not come from ``rng``. ``person_ids`` labels each row's person, if some have
     several rows. A method adds to ``notes`` what its user should know.
     """
 
@@ -44,7 +44,7 @@ class Context:
     target_name: Hashable = None
     schema: Schema | None = None
     secure: bool = False
-    owners: np.ndarray | None = None
+    person_ids: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -3,9 +3,6 @@
 from functools import partial
 
 from privex.errors import unknown
-from privex.masking.centres import mdav, mondrian
-from privex.masking.distil import distilled
-from privex.masking.generalise import generalise
 from privex.masking.method import (
     BLOCK_SIZE,
     COMPONENTS,
@@ -18,12 +15,15 @@ from privex.masking.method import (
     SPANNING_SIZE,
     Method,
 )
-from privex.masking.mixing import mirror_mixing, mixing
-from privex.masking.moments import gaussian_moments, mdav_moments
-from privex.masking.noise import gaussian, laplace
-from privex.masking.private import mst, private_moments
-from privex.masking.synthetic import cart, copula
-from privex.masking.transform import nmf, pca, svd
+from privex.masking.methods.centres import mdav, mondrian
+from privex.masking.methods.distil import distilled
+from privex.masking.methods.generalise import generalise
+from privex.masking.methods.mixing import mirror_mixing, mixing
+from privex.masking.methods.moments import gaussian_moments, mdav_moments
+from privex.masking.methods.noise import gaussian, laplace
+from privex.masking.methods.private import mst, private_moments
+from privex.masking.methods.synthetic import cart, copula
+from privex.masking.methods.transform import nmf, pca, svd
 
 _grouping = partial(Method, parameter=GROUP_SIZE, takes="table", keeps_rows=True, takes_people=True)
 _noise = partial(Method, family="noise", parameter=NOISE_LEVEL, takes="gaps", keeps_rows=True)

@@ -8,16 +8,16 @@ import pandas as pd
 
 from privex.checks import spread
 from privex.errors import PrivexError, Refused, quoted
-from privex.masking.leverage import without_lone_records
-from privex.masking.mending import mended
 from privex.masking.method import GROUP_SIZE, Context, Grouped, Method, Order
+from privex.masking.methods.leverage import without_lone_records
+from privex.masking.postprocessing import postprocessed
 from privex.masking.registry import METHODS
 from privex.masking.rounding import rounded
-from privex.tables.coding import Coding, as_target, filled, text_columns
-from privex.tables.pairing import is_one_to_one, source_rows
-from privex.tables.people import Owners, head_count
-from privex.tables.rules import Rules
-from privex.tables.schema import Schema
+from privex.tables.meaning.constraints import Constraints
+from privex.tables.meaning.encoder import Encoder, as_target, filled, text_columns
+from privex.tables.meaning.pairing import is_one_to_one, source_rows
+from privex.tables.meaning.people import PersonIds, head_count
+from privex.tables.meaning.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class Recipe:
     """How to release a table: ``masked`` names the columns to mask, and the others are kept.
 
     ``target`` names the column that models will predict. With ``raw``, masked numbers are neither
-    rounded nor kept in range. Given the table's ``rules``, a release by one of our methods is
-    `mended`. `Context` explains the rest.
+    rounded nor kept in range. Given the table's ``constraints``, a release by one of our methods is
+    `postprocessed`. `Context` explains the rest.
     """
 
     method: Method
@@ -68,20 +68,20 @@ class Recipe:
     order: Order = "F"
     schema: Schema | None = None
     secure: bool = False
-    rules: Rules | None = None
+    constraints: Constraints | None = None
 
     def apply(
-        self, table: pd.DataFrame, rng: np.random.Generator, owners: Owners = None
+        self, table: pd.DataFrame, rng: np.random.Generator, person_ids: PersonIds = None
     ) -> Release:
-        """The release, with its rows numbered from 0. ``owners`` labels each row's person."""
+        """The release, with its rows numbered from 0. ``person_ids`` labels each row's person."""
         method, table = self.method, table.reset_index(drop=True)
         places = {name: j for j, name in enumerate(table.columns.tolist())}
         chosen = [places.pop(name) for name in self.masked]
         original, kept = table.take(chosen, axis=1), table.take([*places.values()], axis=1)
         order = np.argsort([*chosen, *places.values()])
         k = method.checked_k(self.k, *original.shape)
-        if owners is not None:
-            _check_people(method, k, head_count(len(table), owners))
+        if person_ids is not None:
+            _check_people(method, k, head_count(len(table), person_ids))
         if text := untreatable(original, method):
             able = ", ".join(name for name, other in METHODS.items() if other.takes == "table")
             raise PrivexError(
@@ -91,13 +91,13 @@ class Recipe:
         if method.keeps_rows is False and kept.shape[1]:
             raise self._nobodys(kept)
         if method.keeps_rows is False and not method.private:
-            Coding(original)  # Names any number that cannot be computed with, as the others do.
+            Encoder(original)  # Names any number that cannot be computed with, as the others do.
         target = None if self.target is None else as_target(table[self.target])
         is_masked, names = self.target in self.masked, tuple(self.masked)
         context = Context(
             rng, np.ones(len(names)), target, is_masked, names, self.scale, self.order, self.target
         )
-        context = replace(context, schema=self.schema, secure=self.secure, owners=owners)
+        context = replace(context, schema=self.schema, secure=self.secure, person_ids=person_ids)
         made = _made(method, original, k, context)
         masked, groups, on_target = made if isinstance(made, Grouped) else (made, None, False)
 
@@ -117,9 +117,9 @@ class Recipe:
         # Rounding takes its decimals and ranges from the data.
         unrounded = None if self.raw or method.private else masked
         masked = masked if unrounded is None else rounded(masked, original)
-        if self.rules is not None and method.keeps_rows is not None and not method.truthful:
+        if self.constraints is not None and method.keeps_rows is not None and not method.truthful:
             twins = groups if method.takes == "table" else None
-            masked = mended(masked, unrounded, original, self.rules, twins, k, context)
+            masked = postprocessed(masked, unrounded, original, self.constraints, twins, k, context)
         before = None if unrounded is None else whole(unrounded)
         rest = groups, on_target or is_masked, before, context.notes
         return Release(whole(masked), self.masked, paired, self, *rest)
@@ -166,25 +166,25 @@ def _made(method: Method, table: pd.DataFrame, k: float, context: Context) -> An
     """What the method returns, with its values as a table."""
     if method.takes == "table":
         return method.apply(table, k, context)
-    coding = Coding(table)
-    codes = coding.codes(table)
+    encoder = Encoder(table)
+    codes = encoder.codes(table)
     # Constant columns stay out: rounding would leave specks in them, which a model that
     # standardises its input would magnify.
     varies = np.fmax.reduce(codes) > np.fmin.reduce(codes)
     if method.takes == "numbers":
-        codes = filled(codes, np.where(np.isnan(codes).all(axis=0), np.nan, coding.means))
+        codes = filled(codes, np.where(np.isnan(codes).all(axis=0), np.nan, encoder.means))
     if method.keeps_moments and varies.any():
         named = replace(context, names=(*table.columns[varies],))
         codes = codes.copy()
         codes[:, varies] = without_lone_records(codes.compress(varies, axis=1), named)
         varies = np.fmax.reduce(codes) > np.fmin.reduce(codes)
     if not varies.any():
-        return coding.table(codes)
+        return encoder.table(codes)
     values = codes.compress(varies, axis=1)
     units = spread(filled(values)) if context.scale else context.units[varies]
     made = method.apply(values, k, replace(context, units=units, names=(*table.columns[varies],)))
     values = made.values if isinstance(made, Grouped) else made
     released = codes[np.arange(len(values)) % len(codes)]
     released[:, varies] = values
-    masked = coding.table(released)
+    masked = encoder.table(released)
     return made._replace(values=masked) if isinstance(made, Grouped) else masked

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from privex.tables.coding import DAY, as_numbers, kind_of, like
+from privex.tables.meaning.encoder import DAY, as_numbers, kind_of, like
 
 #: A column written with more decimals than this is not rounded.
 _MOST_DECIMALS = 8

@@ -7,7 +7,7 @@ import pandas as pd
 
 from privex.checks import as_frame, column_list
 from privex.errors import PrivexError
-from privex.tables.coding import joint_labels
+from privex.tables.meaning.encoder import joint_labels
 
 
 def k_anonymity(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> int:

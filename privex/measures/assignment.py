@@ -5,29 +5,29 @@ from scipy.optimize import linear_sum_assignment
 
 from privex.distances import distinct_rows
 from privex.measures.linkage import best_units, kept_classes, masked_points
-from privex.measures.scene import Scene
-from privex.tables.people import per_person
+from privex.measures.threat_model import ThreatModel
+from privex.tables.meaning.people import per_person
 
 #: The time grows with up to the cube of the rows that the kept columns do not tell apart.
 MOST_ROWS = 4000
 _WORTH_PRICING = 300
 
 
-def is_affordable(scene: Scene) -> bool:
+def is_affordable(threat: ThreatModel) -> bool:
     """Whether the attack applies to the release, and can be run."""
-    return scene.release.paired and np.bincount(kept_classes(scene)).max() <= MOST_ROWS
+    return threat.release.paired and np.bincount(kept_classes(threat)).max() <= MOST_ROWS
 
 
-def assignment_linkage(scene: Scene) -> float:
+def assignment_linkage(threat: ThreatModel) -> float:
     """The mean chance of being linked by the pairing with the least sum of squared distances.
 
     People are paired only with rows that match their kept values. Twins share the chance.
     Someone with several rows counts once, by the most exposed.
     """
-    columns, labels = scene.people.known_of(scene.release.masked), kept_classes(scene)
-    before, after = (points / best_units(scene) for points in masked_points(scene, columns))
+    columns, labels = threat.people.known_of(threat.release.masked), kept_classes(threat)
+    before, after = (points / best_units(threat) for points in masked_points(threat, columns))
     # In a random order, so that a tie does not fall to a person's own row.
-    order = np.random.default_rng(scene.seed).permutation(len(labels))
+    order = np.random.default_rng(threat.seed).permutation(len(labels))
     order, sizes = order[labels[order].argsort(kind="stable")], np.bincount(labels)
     linked = np.ones(len(labels))
     for size, end in zip(sizes[sizes > 1], sizes.cumsum()[sizes > 1], strict=True):
@@ -40,7 +40,7 @@ def assignment_linkage(scene: Scene) -> float:
             costs += _prices(costs, counts)
         given, own = linear_sum_assignment(costs.take(twins, axis=1))[1], twins[rows.argsort()]
         linked[people] = (twins[given] == own) / counts[own]
-    return float(per_person(linked, scene.people.owners_at(), "max").mean())
+    return float(per_person(linked, threat.people.ids_at(), "max").mean())
 
 
 def _prices(costs: np.ndarray, capacities: np.ndarray) -> np.ndarray:

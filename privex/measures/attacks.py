@@ -13,27 +13,27 @@ from privex.measures import (
     membership,
     span,
 )
-from privex.measures.scene import Scene
+from privex.measures.threat_model import ThreatModel
 
 
-def always(scene: Scene) -> bool:
+def always(threat: ThreatModel) -> bool:
     """For an attack that needs nothing but the release."""
     return True
 
 
-def paired(scene: Scene) -> bool:
+def paired(threat: ThreatModel) -> bool:
     """Whether each member has one released row, and it is known which."""
-    return scene.release.paired
+    return threat.release.paired
 
 
-def has_target_and_outsiders(scene: Scene) -> bool:
+def has_target_and_outsiders(threat: ThreatModel) -> bool:
     """Whether there is a target, and people outside the release to compare its members with."""
-    return scene.people.outsiders is not None and scene.people.target is not None
+    return threat.people.outsiders is not None and threat.people.target is not None
 
 
 @dataclass(frozen=True)
 class Attack:
-    """``run(scene)`` gives the figure ``name``, or a dict of figures, if ``applies(scene)``.
+    """``run(threat)`` gives the figure ``name``, or a dict of figures, if ``applies(threat)``.
 
     ``label`` is the reader's name for the figure, and ``others`` has those of any further ones.
     A ``costly`` attack runs only where it is asked for by name. The figure of one that ``links``
@@ -42,22 +42,22 @@ class Attack:
 
     name: str
     label: str
-    run: Callable[[Scene], float | Mapping[str, float]]
-    applies: Callable[[Scene], bool] = always
+    run: Callable[[ThreatModel], float | Mapping[str, float]]
+    applies: Callable[[ThreatModel], bool] = always
     others: Mapping[str, str] | None = None
     costly: bool = False
     links: bool = False
 
 
-def _is_rounded_projection(scene: Scene) -> bool:
-    release = scene.release
+def _is_rounded_projection(threat: ThreatModel) -> bool:
+    release = threat.release
     return release.unrounded is not None and release.method is not None and release.method.projects
 
 
 STRONGEST = "strongest_linkage_risk"
 #: The risks that every release has, and so can headline a comparison.
 RISKS = ("membership_risk", "outlier_membership_risk", "true_positive_rate")
-_BY_CLUE = {f"membership_by_{name}": f"Membership, by {name}" for name in membership.CLUES}
+_BY_SCORE = {f"membership_by_{name}": f"Membership, by {name}" for name in membership.SCORES}
 
 ATTACKS = {
     attack.name: attack
@@ -105,26 +105,26 @@ ATTACKS = {
             "informed_linkage_risk",
             "Linkage by an informed intruder",
             informed.informed_linkage,
-            lambda scene: paired(scene) and len(scene.release.table) <= informed.MOST_ROWS,
+            lambda threat: paired(threat) and len(threat.release.table) <= informed.MOST_ROWS,
             links=True,
         ),
         Attack(
             "membership_risk",
             "Membership risk",
-            lambda scene: scene.once(membership.membership).figures(),
+            lambda threat: threat.once(membership.membership).figures(),
             membership.has_outsiders,
             {
                 "true_positive_rate": "Members caught at 1% false positives",
                 "outlier_membership_risk": "Membership risk of outliers",
             }
-            | {name: label for name, label in _BY_CLUE.items() if "shadow" not in name},
+            | {name: label for name, label in _BY_SCORE.items() if "shadow" not in name},
         ),
         Attack("copied", "Unique people whose rows are unchanged", copies.copied),
         # It comes after the other attacks on membership, and replaces their figures.
         Attack(
             "membership_by_shadow",
-            _BY_CLUE["membership_by_shadow"],
-            lambda scene: scene.once(membership.membership, True).figures(),
+            _BY_SCORE["membership_by_shadow"],
+            lambda threat: threat.once(membership.membership, True).figures(),
             membership.has_outsiders,
             costly=True,
         ),
@@ -145,12 +145,12 @@ def figures(names: Iterable[str]) -> dict[str, str]:
     return found | {STRONGEST: "Strongest linkage risk"} if any(a.links for a in attacks) else found
 
 
-def assess(scene: Scene, names: Iterable[str] | None = None) -> dict[str, float]:
+def assess(threat: ThreatModel, names: Iterable[str] | None = None) -> dict[str, float]:
     """The figures of the named attacks, by default the usual ones, that apply to the release."""
     found: dict[str, float] = {}
     for name in usual_attacks() if names is None else names:
-        if (attack := ATTACKS[name]).applies(scene):
-            result = attack.run(scene)
+        if (attack := ATTACKS[name]).applies(threat):
+            result = attack.run(threat)
             found |= result if isinstance(result, Mapping) else {name: result}
     linked = [value for name, value in found.items() if name in ATTACKS and ATTACKS[name].links]
     return found | {STRONGEST: max(linked)} if linked else found

@@ -9,48 +9,48 @@ from privex.checks import spread
 from privex.distances import nearest
 from privex.measures.anonymity import class_labels
 from privex.measures.lookup import hit_rates
-from privex.measures.scene import People, Scene
-from privex.tables.coding import Coding, filled
-from privex.tables.people import per_person
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.encoder import Encoder, filled
+from privex.tables.meaning.people import per_person
 
 #: A guess at a secret number counts as right within this many of its standard deviations.
 CLOSE_ENOUGH = 0.05
 
 
-def attribute_risk(scene: Scene) -> dict[str, float]:
+def attribute_risk(threat: ThreatModel) -> dict[str, float]:
     """How often the target is guessed for people in the release, and how much more than for others.
 
     A guess that works as well on outsiders, who were never in the data, is honest inference and no
     leak of the release's. Sampling can make the difference negative.
     """
-    members, outsiders = guessing_rates(scene, scene.people.target)
+    members, outsiders = guessing_rates(threat, threat.people.target)
     return {"attribute_risk": members - outsiders, "attribute_rate": members}
 
 
-def secret_rates(scene: Scene) -> dict[Any, dict[str, float]]:
+def secret_rates(threat: ThreatModel) -> dict[Any, dict[str, float]]:
     """Each secret's `guessing_rates`, and the share of people in a ``uniform`` group."""
     found = {
-        secret: dict(zip(("members", "outsiders"), guessing_rates(scene, secret), strict=True))
-        for secret in scene.people.secrets
+        secret: dict(zip(("members", "outsiders"), guessing_rates(threat, secret), strict=True))
+        for secret in threat.people.secrets
     }
-    for secret, amount in scene.once(people_in_uniform_groups).items():
-        found.setdefault(secret, {})["uniform"] = amount / scene.people.sizes[0]
+    for secret, amount in threat.once(people_in_uniform_groups).items():
+        found.setdefault(secret, {})["uniform"] = amount / threat.people.sizes[0]
     return found
 
 
-def every_secret(scene: Scene) -> dict[str, float]:
+def every_secret(threat: ThreatModel) -> dict[str, float]:
     """`secret_rates` as the columns of a row: "members: NAME" and so on."""
-    secrets = secret_rates(scene).items()
+    secrets = secret_rates(threat).items()
     return {f"{figure}: {name}": rate for name, rates in secrets for figure, rate in rates.items()}
 
 
-def guessing_rates(scene: Scene, secret: Any) -> tuple[float, float]:
+def guessing_rates(threat: ThreatModel, secret: Any) -> tuple[float, float]:
     """How often the nearest released record gives the secret, for members and for any outsiders.
 
     The intruder searches on the other columns that they know. A class must be guessed exactly, and
     a guess at a column of two values goes to the nearer. People who lack the secret do not count.
     """
-    people, table = scene.people, scene.release.table
+    people, table = threat.people, threat.release.table
     columns = people.known_of(name for name in people.members if name != secret)
     known, units = people.once(_known, columns)
     hidden, truths, is_member = people.once(_secret, secret)
@@ -60,39 +60,39 @@ def guessing_rates(scene: Scene, secret: Any) -> tuple[float, float]:
         tolerance = CLOSE_ENOUGH * spread(filled(truths[is_member, None]))[0]
         tolerance = np.ptp(values) / 2 * (1 - 1e-9) if len(values) == 2 else tolerance
         answers = answers.clip(*values) if len(values) == 2 else answers
-    released = people.coding(columns).matrix(table, own_means=True)
+    released = people.encoder(columns).matrix(table, own_means=True)
     hits = hit_rates(known, truths, released, answers, units, tolerance)
     counted = (side & ~np.isnan(truths) for side in (is_member, ~is_member))
-    sides = (per_person(hits[rows], people.owners_at(rows)) for rows in counted)
+    sides = (per_person(hits[rows], people.ids_at(rows)) for rows in counted)
     members, outsiders = (float(side.mean()) if len(side) else np.nan for side in sides)
     return members, outsiders
 
 
-def people_in_uniform_groups(scene: Scene) -> dict[Any, int]:
+def people_in_uniform_groups(threat: ThreatModel) -> dict[Any, int]:
     """For each column that may be a secret, the members whose released twins all share their value.
 
     Twins agree on the masked columns that are known. An intruder who finds such a group learns the
     value without finding the person's row. A missing value does not make a group diverse. Where
     rows do not correspond, a person's group is the nearest.
     """
-    people, release = scene.people, scene.release
+    people, release = threat.people, threat.release
     if not (columns := people.known_of(release.masked)):
         return {}
     labels = class_labels(release.table, columns)
     if (sizes := np.bincount(labels)).max() == 1:
         return {}
     if not release.paired:
-        firsts, coding = np.unique(labels, return_index=True)[1], people.coding(columns)
-        own, released = map(coding.points, (people.members, release.table.iloc[firsts]))
-        units = coding.units(own)
+        firsts, encoder = np.unique(labels, return_index=True)[1], people.encoder(columns)
+        own, released = map(encoder.points, (people.members, release.table.iloc[firsts]))
+        units = encoder.units(own)
         labels = nearest(own / units, released / units, 1)[1][:, 0]
     grouped = np.minimum(sizes[labels], np.bincount(labels)[labels]) > 1
     secrets = people.members[list(people.members if people.known is None else people.secrets)]
     secrets, labels = secrets[grouped], labels[grouped]
     uniform = secrets.groupby(labels).nunique().eq(1).reindex(labels).to_numpy()
-    exposed, owners = uniform & secrets.notna().to_numpy(), people.owners_at(grouped.nonzero()[0])
-    if owners is not None:
-        exposed = pd.DataFrame(exposed).groupby(owners).any().to_numpy()
+    exposed, person_ids = uniform & secrets.notna().to_numpy(), people.ids_at(grouped.nonzero()[0])
+    if person_ids is not None:
+        exposed = pd.DataFrame(exposed).groupby(person_ids).any().to_numpy()
     return dict(zip(secrets.columns, exposed.sum(axis=0).tolist(), strict=True))
 
 
@@ -101,12 +101,12 @@ def _everyone(people: People) -> list[pd.DataFrame]:
 
 
 def _known(people: People, columns: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
-    known = [people.coding(columns).matrix(table) for table in _everyone(people)]
+    known = [people.encoder(columns).matrix(table) for table in _everyone(people)]
     return np.vstack(known), spread(known[0])
 
 
-def _secret(people: People, secret: Any) -> tuple[Coding, np.ndarray, np.ndarray]:
+def _secret(people: People, secret: Any) -> tuple[Encoder, np.ndarray, np.ndarray]:
     cells = pd.concat([table[[secret]] for table in _everyone(people)])
-    coding = Coding(cells)
-    truths = np.where(cells[secret].isna(), np.nan, coding.codes(cells)[:, 0])
-    return coding, truths, np.arange(len(truths)) < len(people.members)
+    encoder = Encoder(cells)
+    truths = np.where(cells[secret].isna(), np.nan, encoder.codes(cells)[:, 0])
+    return encoder, truths, np.arange(len(truths)) < len(people.members)

@@ -8,37 +8,39 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from privex.measures.scene import People, Scene
-from privex.tables.coding import Coding
-from privex.tables.people import Owners, head_count, head_counts, per_person
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.encoder import Encoder
+from privex.tables.meaning.people import PersonIds, head_count, head_counts, per_person
 
 #: A holdout overlaps its original if as many shared rows would come about this rarely by chance.
 _RARELY = 1e-4
 
 
-def copied(scene: Scene) -> float:
+def copied(threat: ThreatModel) -> float:
     """The share of unique members whose row is released, less that of any outsiders like them.
 
     A member is unique if no other member has their row, so an outsider is like them if no member
     has the outsider's. Rows are compared on the columns that the intruder knows.
     """
-    members, outsiders = copy_rates(scene)
+    members, outsiders = copy_rates(threat)
     return members - outsiders
 
 
-def copy_rates(scene: Scene) -> tuple[float, float]:
+def copy_rates(threat: ThreatModel) -> tuple[float, float]:
     """The two shares of `copied`. Each is 0 if there is nobody to count."""
-    people = scene.people
-    released = people.once(_Keys).of(scene.release.table)
-    found = (per_person(np.isin(k, released), owners, "max") for k, owners in people.once(_lone))
+    people = threat.people
+    released = people.once(_Keys).of(threat.release.table)
+    found = (
+        per_person(np.isin(k, released), person_ids, "max") for k, person_ids in people.once(_lone)
+    )
     members, outsiders = (side.sum() / max(len(side), 1) for side in found)
     return float(members), float(outsiders)
 
 
 def unique_members(people: People) -> int:
     """How many members have no twin."""
-    keys, owners = people.once(_lone)[0]
-    return head_count(len(keys), owners)
+    keys, person_ids = people.once(_lone)[0]
+    return head_count(len(keys), person_ids)
 
 
 def overlap(people: People) -> int:
@@ -60,25 +62,25 @@ class _Keys:
     def __init__(self, people: People) -> None:
         columns = list(people.known_of(people.members))
         tables = [t[columns] for t in (people.members, people.outsiders) if t is not None]
-        self.coding = Coding(pd.concat(tables))
+        self.encoder = Encoder(pd.concat(tables))
 
     def of(self, table: pd.DataFrame) -> np.ndarray:
-        fractions, exponents = np.frexp(self.coding.codes(table))
+        fractions, exponents = np.frexp(self.encoder.codes(table))
         cells = np.nan_to_num(np.ldexp(fractions.round(12), exponents), nan=np.inf) + 0.0
         mixed = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
         factors = np.random.default_rng(0).integers(2**63, size=cells.shape[1], dtype=np.uint64)
         return mixed @ (2 * factors + 1)
 
 
-def _lone(people: People) -> list[tuple[np.ndarray, Owners]]:
-    """The keys and owners of rows that just one member has, and of outsiders' that none has."""
+def _lone(people: People) -> list[tuple[np.ndarray, PersonIds]]:
+    """The keys and person ids of rows that just one member has, and of outsiders' that none has."""
     keys = people.once(_Keys)
     members = keys.of(people.members)
     outsiders = members[:0] if people.outsiders is None else keys.of(people.outsiders)
     labels = pd.factorize(members)[0]
-    unique = np.flatnonzero(head_counts(labels, people.owners_at())[labels] == 1)
+    unique = np.flatnonzero(head_counts(labels, people.ids_at())[labels] == 1)
     novel = np.flatnonzero(~np.isin(outsiders, members))
     return [
-        (members[unique], people.owners_at(unique)),
-        (outsiders[novel], people.owners_at(novel + len(members))),
+        (members[unique], people.ids_at(unique)),
+        (outsiders[novel], people.ids_at(novel + len(members))),
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from privex.masking.noise import laplace_scales
+from privex.masking.methods.noise import laplace_scales
 
 
 def laplace_epsilons(frame: pd.DataFrame, k: float) -> pd.Series:

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privex.checks import spread
-from privex.masking.microaggregation import group_centres
+from privex.masking.methods.microaggregation import group_centres
 from privex.measures.linkage import kept_classes, masked_points
-from privex.measures.scene import Scene
-from privex.tables.coding import as_target
+from privex.measures.threat_model import ThreatModel
+from privex.tables.meaning.encoder import as_target
 
 #: The variance, in standardised columns, that is allowed along a direction with none.
 _SLACK = 1e-8
@@ -23,20 +23,20 @@ _MOST_PEOPLE, _MOST_SCORES = 500, 10**7
 MOST_ROWS = 100_000
 
 
-def informed_linkage(scene: Scene) -> float:
+def informed_linkage(threat: ThreatModel) -> float:
     """The linkage risk of the best of these attacks, for an intruder who uses the kept columns too.
 
     Only one who knows every masked column could work out a person's group, and so is told it.
     """
-    people, release = scene.people, scene.release
+    people, release = threat.people, threat.release
     known = people.known_of(release.masked)
     is_open = people.target in release.kept
     target = as_target(people.members[people.target]) if is_open else np.zeros(len(release.table))
-    members, released = (np.column_stack([part, target]) for part in masked_points(scene, known))
+    members, released = (np.column_stack([part, target]) for part in masked_points(threat, known))
     centre, units = members.mean(axis=0), spread(members)
     members, released = (members - centre) / units, (released - centre) / units
-    tried = scene.sample(min(_MOST_PEOPLE, _MOST_SCORES // len(members)))
-    labels = kept_classes(scene)
+    tried = threat.sample(min(_MOST_PEOPLE, _MOST_SCORES // len(members)))
+    labels = kept_classes(threat)
     possible = labels[tried, None] == labels
     risks = [_linked(_decoded(members, tried, released), possible, tried)]
     if (groups := release.groups) is not None:

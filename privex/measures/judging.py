@@ -10,8 +10,8 @@ from privex.masking.registry import find_method
 from privex.masking.release import Recipe, Release
 from privex.measures.copies import overlap
 from privex.measures.membership import LEAST_OUTSIDERS, membership
-from privex.measures.scene import People, Scene
-from privex.tables.alignment import aligned
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.alignment import aligned
 
 
 def membership_risk(
@@ -46,13 +46,13 @@ def membership_risk(
     if recipe:
         recipe.method.checked_k(k, *table.shape)
     judged = Release(aligned(release, table, "release"), list(table), False, recipe)
-    return max(membership(Scene(people, judged), thorough=True).risk, 0.0)
+    return max(membership(ThreatModel(people, judged), thorough=True).risk, 0.0)
 
 
 def check_holdout(people: People) -> None:
     """Refuse outsiders who are too few to measure with, or who are members after all."""
     assert people.outsiders is not None
-    unit = "rows" if people.owners is None else "people"
+    unit = "rows" if people.person_ids is None else "people"
     for what, size in zip(("original", "holdout"), people.sizes, strict=True):
         if size < LEAST_OUTSIDERS:
             raise PrivexError(

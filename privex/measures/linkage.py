@@ -9,9 +9,9 @@ from privex.checks import spread
 from privex.masking.release import Release
 from privex.measures.anonymity import class_labels
 from privex.measures.lookup import hit_rates
-from privex.measures.scene import People, Scene
-from privex.tables.pairing import paired
-from privex.tables.people import per_person
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.pairing import paired
+from privex.tables.meaning.people import per_person
 
 #: Linking one person reads the whole release. Beyond this many cells read, people are sampled.
 _MOST_STEPS = 10**10
@@ -29,80 +29,84 @@ def linkage_risk(frame: pd.DataFrame, masked: pd.DataFrame) -> float:
     checked against their values, and other releases are refused.
     """
     frame, masked = paired(frame, masked)
-    scene = Scene(People(frame), Release(masked, list(frame.columns)))
-    return float(_nearest(scene, masked, np.arange(len(frame)))[0].mean())
+    threat = ThreatModel(People(frame), Release(masked, list(frame.columns)))
+    return float(_nearest(threat, masked, np.arange(len(frame)))[0].mean())
 
 
-def nearest_record(scene: Scene) -> dict[str, float]:
+def nearest_record(threat: ThreatModel) -> dict[str, float]:
     """Linkage on the masked columns: its mean, and the most exposed person's."""
-    chances, _ = scene.once(_on_masked)
+    chances, _ = threat.once(_on_masked)
     return {"linkage_risk": float(chances.mean()), "worst_linkage_risk": float(chances.max())}
 
 
-def with_kept(scene: Scene) -> float:
+def with_kept(threat: ThreatModel) -> float:
     """Linkage on the masked columns, among the records that match the person's kept values."""
-    (chances, units), labels = scene.once(_on_masked), kept_classes(scene)
+    (chances, units), labels = threat.once(_on_masked), kept_classes(threat)
     if labels.any():
-        before, after = masked_points(scene, scene.people.known_of(scene.release.masked))
-        people = tried(scene)
+        before, after = masked_points(threat, threat.people.known_of(threat.release.masked))
+        people = tried(threat)
         # A coordinate in tiny units puts every other record out of reach.
         known, after = np.column_stack([before[people], labels[people]]), np.c_[after, labels]
-        chances = _chances(scene, known, people, after, np.append(units, 1e-9))
+        chances = _chances(threat, known, people, after, np.append(units, 1e-9))
     return float(chances.mean())
 
 
-def before_rounding(scene: Scene) -> float:
+def before_rounding(threat: ThreatModel) -> float:
     """Rounding knocks a projection off its subspace, where an intruder can put it back."""
-    return float(_nearest(scene, scene.release.unrounded, tried(scene))[0].mean())
+    return float(_nearest(threat, threat.release.unrounded, tried(threat))[0].mean())
 
 
-def tried(scene: Scene) -> np.ndarray:
+def tried(threat: ThreatModel) -> np.ndarray:
     """The members whom the nearest record is tried on."""
-    before, metrics = scene.people.once(_original, scene.people.known_of(scene.release.masked))
-    return scene.sample(max(_LEAST_PEOPLE, _MOST_STEPS // max(before.size * len(metrics), 1)))
+    before, metrics = threat.people.once(_original, threat.people.known_of(threat.release.masked))
+    return threat.sample(max(_LEAST_PEOPLE, _MOST_STEPS // max(before.size * len(metrics), 1)))
 
 
-def best_units(scene: Scene) -> np.ndarray:
+def best_units(threat: ThreatModel) -> np.ndarray:
     """The divisors of `masked_points` under which the nearest record links the most people."""
-    return scene.once(_on_masked)[1]
+    return threat.once(_on_masked)[1]
 
 
-def masked_points(scene: Scene, columns: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+def masked_points(threat: ThreatModel, columns: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The members and their release as points, on these columns."""
-    return scene.people.once(_original, columns)[0], scene.once(_released, columns)
+    return threat.people.once(_original, columns)[0], threat.once(_released, columns)
 
 
-def kept_classes(scene: Scene) -> np.ndarray:
+def kept_classes(threat: ThreatModel) -> np.ndarray:
     """A label for each member, shared by those who agree on the kept columns that are known."""
-    return scene.people.once(_classes, scene.people.known_of(scene.release.kept))
+    return threat.people.once(_classes, threat.people.known_of(threat.release.kept))
 
 
-def _on_masked(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    return _nearest(scene, scene.release.table, tried(scene))
+def _on_masked(threat: ThreatModel) -> tuple[np.ndarray, np.ndarray]:
+    return _nearest(threat, threat.release.table, tried(threat))
 
 
 def _nearest(
-    scene: Scene, table: pd.DataFrame, people: np.ndarray
+    threat: ThreatModel, table: pd.DataFrame, people: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person's chance, and the units of the metric that links more people."""
-    columns = scene.people.known_of(scene.release.masked)
-    before, metrics = scene.people.once(_original, columns)
-    written = table is scene.release.table
+    columns = threat.people.known_of(threat.release.masked)
+    before, metrics = threat.people.once(_original, columns)
+    written = table is threat.release.table
     after = (
-        scene.once(_released, columns) if written else scene.people.coding(columns).points(table)
+        threat.once(_released, columns) if written else threat.people.encoder(columns).points(table)
     )
-    found = [(_chances(scene, before[people], people, after, u), u) for u in metrics]
+    found = [(_chances(threat, before[people], people, after, u), u) for u in metrics]
     return max(found, key=lambda pair: pair[0].mean())
 
 
 def _chances(
-    scene: Scene, known: np.ndarray, rows: np.ndarray, released: np.ndarray, units: np.ndarray
+    threat: ThreatModel,
+    known: np.ndarray,
+    rows: np.ndarray,
+    released: np.ndarray,
+    units: np.ndarray,
 ) -> np.ndarray:
     """Each person's chance that the nearest record is theirs, from their most exposed row."""
-    owners = scene.people.owners_at()
-    whose = np.arange(len(released)) if owners is None else owners
+    person_ids = threat.people.ids_at()
+    whose = np.arange(len(released)) if person_ids is None else person_ids
     hits = hit_rates(known, whose[rows], released, whose, units, 0.0)
-    return per_person(hits, scene.people.owners_at(rows), "max")
+    return per_person(hits, threat.people.ids_at(rows), "max")
 
 
 def _original(people: People, columns: tuple[Any, ...]) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -111,14 +115,14 @@ def _original(people: People, columns: tuple[Any, ...]) -> tuple[np.ndarray, lis
     Text and gaps can be weighed in two: each indicator like a column, or each column the same, as
     microaggregation does.
     """
-    coding = people.coding(columns)
-    points = coding.points(people.members)
+    encoder = people.encoder(columns)
+    points = encoder.points(people.members)
     metrics = [spread(points)]
-    return points, metrics + [coding.units(points)] * (points.shape[1] > len(columns))
+    return points, metrics + [encoder.units(points)] * (points.shape[1] > len(columns))
 
 
-def _released(scene: Scene, columns: tuple[Any, ...]) -> np.ndarray:
-    return scene.people.coding(columns).points(scene.release.table)
+def _released(threat: ThreatModel, columns: tuple[Any, ...]) -> np.ndarray:
+    return threat.people.encoder(columns).points(threat.release.table)
 
 
 def _classes(people: People, columns: tuple[Any, ...]) -> np.ndarray:

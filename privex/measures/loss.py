@@ -5,9 +5,9 @@ import pandas as pd
 
 from privex.checks import spread
 from privex.measures.linkage import masked_points
-from privex.measures.scene import Scene
-from privex.tables.coding import Coding
-from privex.tables.pairing import paired
+from privex.measures.threat_model import ThreatModel
+from privex.tables.meaning.encoder import Encoder
+from privex.tables.meaning.pairing import paired
 
 
 def information_loss(frame: pd.DataFrame, masked: pd.DataFrame) -> float:
@@ -17,13 +17,13 @@ def information_loss(frame: pd.DataFrame, masked: pd.DataFrame) -> float:
     must correspond, as for `linkage_risk`. Columns that are constant in the original do not count.
     """
     frame, masked = paired(frame, masked)
-    coding = Coding(frame)
-    return _percent_lost(coding.points(frame), coding.points(masked))
+    encoder = Encoder(frame)
+    return _percent_lost(encoder.points(frame), encoder.points(masked))
 
 
-def loss(scene: Scene) -> float:
+def loss(threat: ThreatModel) -> float:
     """`information_loss` on a release's masked columns."""
-    return _percent_lost(*masked_points(scene, tuple(scene.release.masked)))
+    return _percent_lost(*masked_points(threat, tuple(threat.release.masked)))
 
 
 def _percent_lost(original: np.ndarray, released: np.ndarray) -> float:
@@ -34,9 +34,9 @@ def _percent_lost(original: np.ndarray, released: np.ndarray) -> float:
     return float(100 * errors[varies].mean() / (len(original) - 1))
 
 
-def blanked(scene: Scene) -> float:
+def blanked(threat: ThreatModel) -> float:
     """The share of the masked columns' filled cells that the release has lost to gaps."""
-    masked, tables = scene.release.masked, (scene.people.members, scene.release.table)
+    masked, tables = threat.release.masked, (threat.people.members, threat.release.table)
     before, after = (
         np.mean(t.notna().to_numpy().compress(t.columns.isin(masked), 1)) for t in tables
     )

@@ -13,12 +13,12 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from privex.errors import PrivexError
-from privex.measures.clues import FOLDS, Suspects
-from privex.measures.scene import People, Scene
-from privex.tables.people import per_person
+from privex.measures.scores import FOLDS, Candidates
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.people import per_person
 
 #: The attacks by name. The last runs only where it is asked for.
-CLUES = ("distance", "value", "loss", "moments", "shadow")
+SCORES = ("distance", "value", "loss", "moments", "shadow")
 #: Two outsiders a fold are the fewest that the attacks can run on.
 LEAST_OUTSIDERS = 2 * FOLDS
 FALSE_POSITIVES = 0.01
@@ -49,23 +49,25 @@ class Membership(NamedTuple):
         } | {f"membership_by_{name}": value for name, value in self.attacks.items()}
 
 
-def has_outsiders(scene: Scene) -> bool:
+def has_outsiders(threat: ThreatModel) -> bool:
     """Whether there are enough people on both sides to tell apart."""
-    return min(scene.people.sizes) >= LEAST_OUTSIDERS
+    return min(threat.people.sizes) >= LEAST_OUTSIDERS
 
 
-def membership(scene: Scene, thorough: bool = False) -> Membership:
+def membership(threat: ThreatModel, thorough: bool = False) -> Membership:
     """Run the attacks. A ``thorough`` intruder also grows trees, and tries the recipe if any."""
-    suspects, scores = scene.people.once(Suspects), dict(scene.once(_scores))
+    candidates, scores = threat.people.once(Candidates), dict(threat.once(_scores))
     if thorough:
-        scores["shadow"] = _shadow(scene, suspects, _ranked(scores)) if scene.release.recipe else []
-        scores["loss"] = scores["loss"] + suspects.forest_loss(scene.release.table)
-    ranks, owners = _ranked(scores), suspects.owners
-    if owners is not None:
-        ranks = _ranked({"": [per_person(row, owners) for row in ranks]})
+        scores["shadow"] = (
+            _shadow(threat, candidates, _ranked(scores)) if threat.release.recipe else []
+        )
+        scores["loss"] = scores["loss"] + candidates.forest_loss(threat.release.table)
+    ranks, person_ids = _ranked(scores), candidates.person_ids
+    if person_ids is not None:
+        ranks = _ranked({"": [per_person(row, person_ids) for row in ranks]})
     member, fold, isolation = (
-        per_person(part, owners, "max")
-        for part in (suspects.is_member, suspects.fold, suspects.isolation)
+        per_person(part, person_ids, "max")
+        for part in (candidates.is_member, candidates.fold, candidates.isolation)
     )
     chosen = _crossed(ranks, member, fold, _lead)
     outlier = isolation >= np.quantile(isolation, 1 - OUTLIERS)
@@ -82,12 +84,12 @@ def membership(scene: Scene, thorough: bool = False) -> Membership:
     )
 
 
-def _scores(scene: Scene) -> dict[str, list[np.ndarray]]:
-    return scene.people.once(Suspects).scores(scene.release.table)
+def _scores(threat: ThreatModel) -> dict[str, list[np.ndarray]]:
+    return threat.people.once(Candidates).scores(threat.release.table)
 
 
 def _ranked(scores: dict[str, list[np.ndarray]]) -> np.ndarray:
-    """Every score as a rank from -½ to ½ among all suspects: a row per score."""
+    """Every score as a rank from -½ to ½ among all candidates: a row per score."""
     ranks = rankdata([score for variants in scores.values() for score in variants], axis=1)
     return (ranks - 0.5) / ranks.shape[1] - 0.5
 
@@ -132,17 +134,17 @@ def _advantage(scores: np.ndarray, member: np.ndarray) -> tuple[float, float]:
     return float(ahead.mean()), float(max(error, least))
 
 
-def _shadow(scene: Scene, suspects: Suspects, ranks: np.ndarray) -> list[np.ndarray]:
+def _shadow(threat: ThreatModel, candidates: Candidates, ranks: np.ndarray) -> list[np.ndarray]:
     """A classifier's score, learnt by releasing half of each reference; none if that is too few."""
     from sklearn.linear_model import LogisticRegression
 
-    recipe, rng = scene.release.recipe, np.random.default_rng([scene.seed, 1])
+    recipe, rng = threat.release.recipe, np.random.default_rng([threat.seed, 1])
     assert recipe is not None
     scores = np.empty(ranks.shape[1])
-    for (own, _), runs in zip(suspects.folds(), scene.people.once(_practices), strict=True):
+    for (own, _), runs in zip(candidates.folds(), threat.people.once(_practices), strict=True):
         try:
             clues = [
-                _ranked(them.scores(recipe.apply(half.members, rng, half.owners_at()).table)).T
+                _ranked(them.scores(recipe.apply(half.members, rng, half.ids_at()).table)).T
                 for half, them in runs
             ]
         except PrivexError:  # The method needs more rows than the intruder has.
@@ -155,20 +157,20 @@ def _shadow(scene: Scene, suspects: Suspects, ranks: np.ndarray) -> list[np.ndar
     return [scores]
 
 
-def _practices(people: People) -> list[list[tuple[People, Suspects]]]:
+def _practices(people: People) -> list[list[tuple[People, Candidates]]]:
     """For each fold, some halves of its reference to release, each with the people to score."""
     assert people.outsiders is not None
-    suspects, rng, folds = people.once(Suspects), np.random.default_rng(0), []
-    for _, reference in suspects.folds():
-        rows, runs = suspects.rows[reference], []
-        whose = rows if people.owners is None else people.owners[rows]
+    candidates, rng, folds = people.once(Candidates), np.random.default_rng(0), []
+    for _, reference in candidates.folds():
+        rows, runs = candidates.rows[reference], []
+        whose = rows if people.person_ids is None else people.person_ids[rows]
         for _ in range(_SHADOW_RUNS * (len(pd.unique(whose)) >= 2 * LEAST_OUTSIDERS)):
             halves = np.array_split(rng.permutation(pd.unique(whose)), 2)
-            if people.owners is not None:
+            if people.person_ids is not None:
                 halves = [np.sort(rows[np.isin(whose, half)]) for half in halves]
             inside, outside = (people.outsiders.iloc[half - len(people.members)] for half in halves)
-            owners = people.owners_at(np.concatenate(halves))
-            practice = People(inside, outside, people.target, people.known, owners)
-            runs.append((practice, Suspects(practice)))
+            person_ids = people.ids_at(np.concatenate(halves))
+            practice = People(inside, outside, people.target, people.known, person_ids)
+            runs.append((practice, Candidates(practice)))
         folds.append(runs)
     return folds

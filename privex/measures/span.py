@@ -16,9 +16,9 @@ import pandas as pd
 
 from privex.checks import spread
 from privex.compiling import compiled
-from privex.masking.leverage import standardised
-from privex.measures.scene import People, Scene
-from privex.tables.coding import as_target, text_columns
+from privex.masking.methods.leverage import standardised
+from privex.measures.threat_model import People, ThreatModel
+from privex.tables.meaning.encoder import as_target, text_columns
 
 #: Agreement to within this many standard deviations is exact, and no coincidence.
 _EXACT = 1e-6
@@ -41,29 +41,29 @@ class Solved(NamedTuple):
         return f"{self.secret!r} exactly for {self.members.sum():,} of {len(self.members):,} people"
 
 
-def span_risk(scene: Scene) -> float:
+def span_risk(threat: ThreatModel) -> float:
     """The share of members whose secret is recovered exactly, less that of any outsiders."""
-    if (found := scene.once(solved)) is None:
+    if (found := threat.once(solved)) is None:
         return 0.0
     return float(found.members.mean() - found.outsiders.sum() / max(len(found.outsiders), 1))
 
 
-def solved(scene: Scene) -> Solved | None:
+def solved(threat: ThreatModel) -> Solved | None:
     """The attack on the target, or else on the last masked column that varies; None if futile.
 
     It is worth running on a changed table that keeps the least-squares fit. That is a test of the
     release, so it catches a user's function too. Rounding only blurs the answer, and is left out.
     """
-    release = scene.release
-    if (held := scene.people.once(_held, tuple(release.masked))) is None:
+    release = threat.release
+    if (held := threat.people.once(_held, tuple(release.masked))) is None:
         return None
     features, secret, members, outsiders = held
     table = release.table if release.unrounded is None else release.unrounded
-    released = _values(scene.people, features, secret, table)
+    released = _values(threat.people, features, secret, table)
     promised = release.method is not None and release.method.keeps_moments
     if np.array_equal(members, released) or not (promised or keeps_fit(members, released)):
         return None
-    members = members[scene.sample(_MOST_PEOPLE)]
+    members = members[threat.sample(_MOST_PEOPLE)]
     found = recovered(np.vstack([members, outsiders]), released)
     return Solved(secret, found[: len(members)], found[len(members) :])
 
@@ -101,7 +101,7 @@ def _values(
     people: People, features: tuple[Any, ...], secret: Any, table: pd.DataFrame
 ) -> np.ndarray:
     truths = as_target(table[secret], like=people.members[secret])
-    return np.column_stack([people.coding(features).matrix(table), truths])
+    return np.column_stack([people.encoder(features).matrix(table), truths])
 
 
 def fails_span_attack(risk: float) -> bool:

@@ -9,7 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from privex.book.words import (
+from privex.masking.release import for_people
+from privex.measures.attacks import STRONGEST
+from privex.sharing.limits import mean_over_splits
+from privex.sharing.records import Origin
+from privex.sharing.search import LEAST_R2, Findings
+from privex.study.settings import Setting
+from privex.study.summary import WEAK_R2, control_rows, masked_rows
+from privex.study.words import (
     count,
     listing,
     number,
@@ -20,14 +27,6 @@ from privex.book.words import (
     span,
     with_limits,
 )
-from privex.findings.tradeoff import WEAK_R2
-from privex.masking.release import for_people
-from privex.measures.attacks import STRONGEST
-from privex.sharing.limits import mean_over_splits
-from privex.sharing.records import Origin
-from privex.sharing.search import LEAST_R2, Findings
-from privex.study.settings import Setting
-from privex.study.summary import control_rows, masked_rows
 
 NO_GUARANTEE = (
     "These risks come from particular attacks, and another may do better. They do not show that "
@@ -82,8 +81,8 @@ def in_a_pair(risk: float) -> str:
 
 def recommendation(findings: Findings, origin: Origin) -> Advice:
     """The opening of the report. Its figures all come from the fresh splits."""
-    doubts = findings.choice.whole.doubts if findings.choice else findings.problem.doubts
-    return replace(_answer(findings, origin), warnings=origin.doubts + doubts)
+    warnings = findings.choice.whole.warnings if findings.choice else findings.problem.warnings
+    return replace(_answer(findings, origin), warnings=origin.warnings + warnings)
 
 
 def _answer(findings: Findings, origin: Origin) -> Advice:
@@ -165,24 +164,24 @@ def _protected(findings: Findings) -> list[str]:
         f"one for {with_limits(linkage, percent)} of people. The limit is "
         f"{100 * options.max_risk:g}%."
     )
-    if not linkage.estimate >= 0:
+    if not linkage.value >= 0:
         found = (
             "Finding a person's record. Every row is invented, so linkage does not apply. Invented "
             "rows can still betray who was in the table."
         )
     present = (
-        f"Telling who is in the table. {in_a_pair(membership.estimate)}. That is a membership risk "
+        f"Telling who is in the table. {in_a_pair(membership.value)}. That is a membership risk "
         f"of {with_limits(membership, on_scale)}, and the limit is {options.max_membership:g}."
     )
     copies = "Exact copies. People with a unique record are left unchanged no more than by chance."
-    return [found] * (not _unpaired(findings)) + [present] * (membership.estimate >= 0) + [copies]
+    return [found] * (not _unpaired(findings)) + [present] * (membership.value >= 0) + [copies]
 
 
 def _unpaired(findings: Findings) -> bool:
     """Whether the release may have people's rows, though we cannot tell whose is which."""
     assert findings.choice is not None
     invented = findings.choice.candidate.method.keeps_rows is False
-    return not invented and not findings.figure_of(STRONGEST).estimate >= 0
+    return not invented and not findings.figure_of(STRONGEST).value >= 0
 
 
 def _exposed(findings: Findings) -> list[str]:
@@ -197,10 +196,10 @@ def _exposed(findings: Findings) -> list[str]:
         )
     if (rows := findings.choice.if_all_known) is not None:
         linkage, membership = (mean_over_splits(rows, m) for m in (STRONGEST, "membership_risk"))
-        finds = f"finds {percent(linkage.estimate)} of people, and " * (linkage.estimate >= 0)
+        finds = f"finds {percent(linkage.value)} of people, and " * (linkage.value >= 0)
         points.append(
             f"Anyone who knows more than is assumed. An intruder who knows every column {finds}"
-            f"has a membership risk of {on_scale(membership.estimate)}."
+            f"has a membership risk of {on_scale(membership.value)}."
         )
     guessed = {name: found for name, found in secrets.items() if found.get("members", -1) >= 0}
     if guessed:
@@ -218,11 +217,11 @@ def _exposed(findings: Findings) -> list[str]:
             f"the group is enough to learn it. That gives away {shares} of people."
         )
     outliers, caught = map(findings.figure_of, ("outlier_membership_risk", "true_positive_rate"))
-    if outliers.estimate >= -1:
+    if outliers.value >= -1:
         points.append(
             "Unusual people. The limits are on averages. For the most unusual tenth, membership "
-            f"risk is {on_scale(max(outliers.estimate, 0))}. An intruder who wrongly names 1 "
-            f"outsider in 100 finds {percent(caught.estimate)} of the members."
+            f"risk is {on_scale(max(outliers.value, 0))}. An intruder who wrongly names 1 "
+            f"outsider in 100 finds {percent(caught.value)} of the members."
         )
     return points
 
@@ -251,9 +250,9 @@ def _why_not(findings: Findings) -> str:
 def _cautions(findings: Findings, origin: Origin) -> list[str]:
     assert findings.choice is not None
     cautions = [*filter(None, [findings.choice.candidate.method.caution])]
-    if findings.figure_of("drift").estimate >= 1:
+    if findings.figure_of("drift").value >= 1:
         cautions.append("With a drift this high, do not rely on explanations from this release.")
-    if (r2 := findings.figure_of("r2", "identity").estimate) < WEAK_R2:
+    if (r2 := findings.figure_of("r2", "identity").value) < WEAK_R2:
         cautions.append(
             f"Even unmasked, the models predict weakly (test R² {number(r2)}), so their "
             "explanations say little about the target."
@@ -263,7 +262,7 @@ def _cautions(findings: Findings, origin: Origin) -> list[str]:
             f"Each split used a sample of {findings.rows_per_split:,} of the {rows:,} rows, and "
             "more rows usually mean less drift."
         )
-    if findings.problem.owners is not None:
+    if findings.problem.person_ids is not None:
         cautions.append(
             "Some people have several rows, so only methods that allow for it could be tried: "
             f"{for_people()}."

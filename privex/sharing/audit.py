@@ -19,8 +19,8 @@ from privex.sharing.records import Origin, as_json, as_plain, write_folder
 from privex.sharing.release import checked_table, with_names_of
 from privex.sharing.roles import Names, as_names
 from privex.sharing.search import Findings, release_of, run_audit
-from privex.tables.coding import categories, text_columns
-from privex.tables.formulas import as_csv
+from privex.tables.files.formulas import as_csv
+from privex.tables.meaning.encoder import categories, text_columns
 from privex.tables.read import match_columns, read_source
 
 FILES = ("report.html", "results.csv", "audit.json")
@@ -82,7 +82,7 @@ class Audit:
             raise PrivexError(f"This audit recommends no release. {self}")
         table, rng = checked_table(self.table), fresh_generator(seed)
         shared = release_of(table, self.findings.problem, choice.candidate, rng, secure=True)
-        for doubt in shared.doubts:
+        for doubt in shared.warnings:
             warnings.warn(doubt, stacklevel=2)
         return with_names_of(self.table, shared.table)
 

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from privex.book.theme import GREY, WIDTH, legend, log_scale, panels, style
-from privex.book.words import label, number, on_scale, percent, setting_name, with_limits
 from privex.measures.attacks import STRONGEST
 from privex.sharing.advice import SCOPES, intruder, recommendation, secrets_of
 from privex.sharing.limits import mean_over_splits
@@ -19,7 +17,9 @@ from privex.sharing.records import Origin
 from privex.sharing.search import SCREENING, Findings
 from privex.study.settings import Setting
 from privex.study.summary import control_rows
-from privex.tables.coding import kind_of
+from privex.study.theme import GREY, WIDTH, legend, log_scale, panels, style
+from privex.study.words import label, number, on_scale, percent, setting_name, with_limits
+from privex.tables.meaning.encoder import kind_of
 
 #: The figure draws lesser values at these.
 _LEAST_DRIFT, _LEAST_LINKAGE = 0.01, 0.001
@@ -159,7 +159,7 @@ def risk_table(findings: Findings) -> pd.DataFrame:
     table = [
         (label(measure), with_limits(found, form), meaning)
         for measure, (form, meaning) in _RISKS.items()
-        if not np.isnan((found := findings.figure_of(measure)).estimate)
+        if not np.isnan((found := findings.figure_of(measure)).value)
     ]
     return pd.DataFrame(table, columns=["Measure", "Mean (95% interval)", "Meaning"])
 

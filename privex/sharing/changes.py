@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.book.words import count, number, percent, some
 from privex.masking.release import Release
-from privex.tables.coding import as_numbers, kind_of
-from privex.tables.people import Owners
+from privex.study.words import count, number, percent, some
+from privex.tables.meaning.encoder import as_numbers, kind_of
+from privex.tables.meaning.people import PersonIds
 
 #: A category is named only if this many people have it, since its name could point to a few.
 LEAST_NAMED = 5
@@ -71,7 +71,7 @@ class Changes:
         return {"columns": self.columns.to_dict("index"), "categories": self.categories}
 
 
-def changes(original: pd.DataFrame, release: Release, owners: Owners = None) -> Changes:
+def changes(original: pd.DataFrame, release: Release, person_ids: PersonIds = None) -> Changes:
     """Compare the release's masked columns with the original's."""
     rows, named = {}, []
     for name in release.masked:
@@ -96,7 +96,9 @@ def changes(original: pd.DataFrame, release: Release, owners: Owners = None) -> 
             gaps = abs(row["missing_after"] - row["missing_before"])
             row["moved"] = ((shares["after"] - shares["before"]).abs().sum() + gaps) / 2
             row["vanished"] = (shares["after"] == 0).sum()
-            whose = pd.Series(np.arange(len(before)) if owners is None else owners, before.index)
+            whose = pd.Series(
+                np.arange(len(before)) if person_ids is None else person_ids, before.index
+            )
             holders = whose.groupby(before).nunique().reindex(shares.index)
             named += _far_moved(name, shares[holders >= LEAST_NAMED])
         elif before.std() > 0:

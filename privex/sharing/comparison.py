@@ -15,7 +15,7 @@ from privex.study.settings import Design
 from privex.study.split import Split, generator
 from privex.study.trial import Trial
 from privex.tables.datasets import Dataset
-from privex.tables.people import Owners, resampled
+from privex.tables.meaning.people import PersonIds, resampled
 
 #: One bootstrap sample would make the floor as noisy as the drift that it is set against.
 FLOOR_DRAWS = 5
@@ -47,13 +47,13 @@ def compare_models(
     models: dict[str, Any],
     most: int,
     seed: int,
-    owners: Owners = None,
+    person_ids: PersonIds = None,
 ) -> Comparison:
     """Train on the original, the release and bootstrap samples, and explain the same records.
 
     Those are the holdout's or, without one, the original's, and scores are then left out. A table
     of more than ``most`` rows is sampled, and the floor then includes the error of doing so.
-    The floor resamples the people whom ``owners`` labels.
+    The floor resamples the people whom ``person_ids`` labels.
     """
     rng, target = generator(seed, 0, "evaluation"), data.target_name
 
@@ -69,7 +69,7 @@ def compare_models(
             raise PrivexError(
                 f"The {what} has no values of {target!r} to work with. Choose another target."
             )
-    draws = (resampled(len(original), owners, rng) for _ in range(FLOOR_DRAWS))
+    draws = (resampled(len(original), person_ids, rng) for _ in range(FLOOR_DRAWS))
     tables = [
         ("identity", split.training),
         *tables,

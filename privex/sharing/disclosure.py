@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from privex.lifecycle.estimates import Z
+from privex.estimates import Estimate, Z
 from privex.measures.attacks import STRONGEST
 from privex.measures.attributes import secret_rates
 from privex.measures.copies import copy_rates, unique_members
 from privex.measures.membership import Membership, membership
-from privex.measures.scene import Scene
+from privex.measures.threat_model import ThreatModel
 from privex.sharing.exposure import Exposure, exposure
-from privex.study.summary import Interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +29,13 @@ class Disclosure:
     secrets: dict[str, dict[str, float]]
 
     @property
-    def risk(self) -> Interval | None:
+    def risk(self) -> Estimate | None:
         """Membership risk with its 95% limits, all from 0 to 1."""
         if (found := self.membership) is None:
             return None
         estimate = max(found.risk, 0.0)
         limits = [estimate, found.risk - Z * found.error, estimate + Z * found.error]
-        return Interval(*np.clip(limits, 0, 1).tolist())
+        return Estimate(*np.clip(limits, 0, 1).tolist())
 
     def record(self) -> dict[str, Any]:
         """The figures for a JSON file."""
@@ -54,11 +53,11 @@ class Disclosure:
         }
 
 
-def disclosure(scene: Scene) -> Disclosure:
+def disclosure(threat: ThreatModel) -> Disclosure:
     """Run every attack that applies, those on membership thoroughly."""
-    people, found = scene.people, exposure(scene)
-    secrets = secret_rates(scene)
-    attacked = None if people.outsiders is None else membership(scene, thorough=True)
+    people, found = threat.people, exposure(threat)
+    secrets = secret_rates(threat)
+    attacked = None if people.outsiders is None else membership(threat, thorough=True)
     return Disclosure(
-        people.known, found, attacked, unique_members(people), copy_rates(scene), secrets
+        people.known, found, attacked, unique_members(people), copy_rates(threat), secrets
     )

@@ -14,23 +14,23 @@ from privex.checks import whole_number
 from privex.errors import PrivexError, unknown
 from privex.masking.release import Release
 from privex.measures.judging import check_holdout
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 from privex.sharing.changes import Changes, changes
 from privex.sharing.comparison import Comparison, compare_models
 from privex.sharing.disclosure import Disclosure, disclosure
-from privex.sharing.doubts import person_doubts, rule_doubts
 from privex.sharing.evaluation_page import render, summary
 from privex.sharing.problem import checked_data, checked_judges, checked_known, checked_rows
 from privex.sharing.records import Origin, as_json, as_plain, write_folder
 from privex.sharing.release import checked_table
 from privex.sharing.roles import Names, as_names
-from privex.tables.alignment import aligned
-from privex.tables.codes import code_doubts
-from privex.tables.coding import text_columns
-from privex.tables.pairing import is_one_to_one, source_rows
-from privex.tables.people import Owners, owners_of, person_keys
+from privex.sharing.warnings import constraint_warnings, person_warnings
+from privex.tables.meaning.alignment import aligned
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.constraints import find_constraints
+from privex.tables.meaning.encoder import text_columns
+from privex.tables.meaning.pairing import is_one_to_one, source_rows
+from privex.tables.meaning.people import PersonIds, ids_of, person_keys
 from privex.tables.read import match_columns, read_source
-from privex.tables.rules import find_rules
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 FILES = ("report.html", "evaluation.json")
@@ -48,7 +48,7 @@ class Evaluation:
     disclosure: Disclosure
     changes: Changes
     person: str | None
-    doubts: list[str]
+    warnings: list[str]
     day: date = field(default_factory=date.today)
 
     @property
@@ -64,7 +64,7 @@ class Evaluation:
             }
             for score in ("r2", "auc")
         }
-        rest = {"changes": self.changes.record(), "warnings": self.doubts}
+        rest = {"changes": self.changes.record(), "warnings": self.warnings}
         return as_plain(found | self.disclosure.record() | rest)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -127,32 +127,34 @@ def evaluate(
         raise PrivexError(f"The target {target!r} is in --drop or --person. Choose another.")
     names = None if known is None else match_columns(as_names(known), table)
     data = checked_data(table, target, list(table))
-    owners = None if person is None else _owners(unused, person)
-    people = People(table, tables.get("holdout"), target, checked_known(table, names, []), owners)
+    person_ids = None if person is None else _person_ids(unused, person)
+    people = People(
+        table, tables.get("holdout"), target, checked_known(table, names, []), person_ids
+    )
     if holdout is not None:
         check_holdout(people)
     judges, judged = checked_judges(models, data), _examined(table, tables["release"])
-    doubts = [doubt for origin in origins.values() for doubt in origin.doubts]
+    warnings = [doubt for origin in origins.values() for doubt in origin.warnings]
     if person is None:
         source = pd.concat([table, unused["original"]], axis=1).reset_index(drop=True)
-        doubts += person_doubts(source, dropped, judged)
-    doubts += code_doubts(table) + rule_doubts(find_rules(table, people.owners_at()), table, judged)
+        warnings += person_warnings(source, dropped, judged)
+    warnings += code_warnings(table) + constraint_warnings(
+        find_constraints(table, people.ids_at()), table, judged
+    )
     return Evaluation(
         target,
         dropped,
         seed,
         origins,
-        compare_models(
-            data, table, judged, people.outsiders, judges, rows, seed, people.owners_at()
-        ),
-        disclosure(Scene(people, judged, seed)),
-        changes(table, replace(judged, masked=list(table)), people.owners_at()),
+        compare_models(data, table, judged, people.outsiders, judges, rows, seed, people.ids_at()),
+        disclosure(ThreatModel(people, judged, seed)),
+        changes(table, replace(judged, masked=list(table)), people.ids_at()),
         person,
-        doubts,
+        warnings,
     )
 
 
-def _owners(unused: dict[str, pd.DataFrame], person: str) -> Owners:
+def _person_ids(unused: dict[str, pd.DataFrame], person: str) -> PersonIds:
     """The person behind each row of the original, and then of any holdout."""
     keys = []
     for what in filter(unused.__contains__, ("original", "holdout")):
@@ -164,7 +166,7 @@ def _owners(unused: dict[str, pd.DataFrame], person: str) -> Owners:
             f"The holdout overlaps the original: {both:,} people, by {person!r}, have rows in "
             "both. That would hide risk. Set people aside with all their rows."
         )
-    return owners_of(pd.concat(keys))
+    return ids_of(pd.concat(keys))
 
 
 def _opened(

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from privex.book.words import count, label, number, on_scale, percent, with_limits
-from privex.findings.tradeoff import WEAK_R2
 from privex.measures.attacks import STRONGEST
 from privex.sharing.advice import in_a_pair, intruder
 from privex.sharing.comparison import FLOOR_DRAWS, Comparison
 from privex.sharing.disclosure import Disclosure
 from privex.sharing.exposure import uniform_lines
 from privex.sharing.page import bars, changes_table, render_page, secrets_table, shown
+from privex.study.summary import WEAK_R2
+from privex.study.words import count, label, number, on_scale, percent, with_limits
 
 if TYPE_CHECKING:
     from privex.sharing.evaluation import Evaluation
@@ -33,7 +33,7 @@ def summary(found: "Evaluation") -> dict[str, list[str]]:
         "How far explanations moved": _moved(found.comparison),
         f"What it discloses to {intruder(found.disclosure.known)}": _disclosed(found.disclosure),
         "What changed in the table": [f"{line}." for line in [size, *found.changes.lines()]],
-    } | ({"Warnings": found.doubts} if found.doubts else {})
+    } | ({"Warnings": found.warnings} if found.warnings else {})
 
 
 def render(found: "Evaluation", whole_page: bool) -> str:
@@ -90,7 +90,7 @@ def _disclosed(found: Disclosure) -> list[str]:
     if found.membership and found.risk:
         lines.append(
             f"Membership risk is {with_limits(found.risk, on_scale)}, from 0 to 1, with a "
-            f"95% interval. {in_a_pair(found.risk.estimate)}."
+            f"95% interval. {in_a_pair(found.risk.value)}."
         )
     else:
         lines.append(

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.book.words import percent, some, with_limits
-from privex.lifecycle.estimates import wilson_limits
+from privex.estimates import Estimate, wilson_limits
 from privex.measures import linkage, span
 from privex.measures.anonymity import class_labels
 from privex.measures.attacks import ATTACKS, STRONGEST, assess, usual_attacks
 from privex.measures.attributes import people_in_uniform_groups
-from privex.measures.scene import Scene
-from privex.study.summary import Interval
-from privex.tables.people import Owners, head_count, head_counts
+from privex.measures.threat_model import ThreatModel
+from privex.study.words import percent, some, with_limits
+from privex.tables.meaning.people import PersonIds, head_count, head_counts
 
 MOST_SECRETS = 10
 #: The informed attacks take time with the cube of the columns, so a wider table is spared them.
@@ -50,7 +49,7 @@ class Exposure:
         """Whether the span attack succeeded, so that the release must not be shared."""
         return span.fails_span_attack(self.figures["span_risk"])
 
-    def interval(self, figure: str) -> Interval:
+    def interval(self, figure: str) -> Estimate:
         """A nearest-record figure with its 95% limits. Twins cap a single row's at 1/k."""
         sizes = {"linkage_risk": self.k, "linkage_risk_with_kept": self.k_with_kept}
         most = 1 if self.repeats else 1 / sizes.get(figure, 1)
@@ -111,31 +110,31 @@ class Exposure:
         return with_limits(self.interval(figure), percent)
 
 
-def exposure(scene: Scene) -> Exposure:
+def exposure(threat: ThreatModel) -> Exposure:
     """Run the usual attacks on a release, and count its classes on the columns that are known."""
-    people, release = scene.people, scene.release
+    people, release = threat.people, threat.release
     wide = len(release.masked) > _MOST_INFORMED
-    found = assess(scene, (a for a in usual_attacks() if not wide or a != "informed_linkage_risk"))
+    found = assess(threat, (a for a in usual_attacks() if not wide or a != "informed_linkage_risk"))
     masked, kept = people.known_of(release.masked), people.known_of(release.kept)
-    owners, tried = people.owners_at() if release.paired else None, linkage.tried(scene)
-    k = smallest_class(release.table, masked, owners)
+    person_ids, tried = people.ids_at() if release.paired else None, linkage.tried(threat)
+    k = smallest_class(release.table, masked, person_ids)
     return Exposure(
         people.sizes[0],
-        head_count(len(tried), people.owners_at(tried)),
+        head_count(len(tried), people.ids_at(tried)),
         found,
         k,
-        smallest_class(release.table, masked + kept, owners) if kept else k,
-        scene.once(span.solved),
-        scene.once(people_in_uniform_groups),
+        smallest_class(release.table, masked + kept, person_ids) if kept else k,
+        threat.once(span.solved),
+        threat.once(people_in_uniform_groups),
         list(kept),
-        people.owners is not None,
+        people.person_ids is not None,
     )
 
 
-def smallest_class(table: pd.DataFrame, columns: Sequence[Any], owners: Owners) -> int:
+def smallest_class(table: pd.DataFrame, columns: Sequence[Any], person_ids: PersonIds) -> int:
     """The fewest different people whose rows agree on the columns."""
     labels = class_labels(table, columns) if columns else np.zeros(len(table), dtype=int)
-    return int(head_counts(labels, owners).min())
+    return int(head_counts(labels, person_ids).min())
 
 
 def uniform_lines(uniform: dict[str, int], people: int) -> list[str]:
@@ -149,7 +148,7 @@ def uniform_lines(uniform: dict[str, int], people: int) -> list[str]:
     ][:MOST_SECRETS]
 
 
-def chance_interval(mean: float, people: int, most: float = 1.0) -> Interval:
+def chance_interval(mean: float, people: int, most: float = 1.0) -> Estimate:
     """The mean of people's chances, each between 0 and ``most``, with Wilson's 95% interval.
 
     Chances vary no more than coin tosses with the same mean, so the interval errs on the wide
@@ -157,4 +156,4 @@ def chance_interval(mean: float, people: int, most: float = 1.0) -> Interval:
     """
     share = min(mean / most, 1.0)
     low, high = np.clip(wilson_limits(share, people), [0, share], [share, 1]).tolist()
-    return Interval(share * most, low * most, high * most)
+    return Estimate(share * most, low * most, high * most)

@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from privex import __version__
-from privex.book.theme import as_svg
-from privex.book.words import label, listing, number, on_scale, percent
 from privex.sharing.advice import NO_GUARANTEE
 from privex.sharing.changes import LEAST_NAMED, Changes
+from privex.study.theme import as_svg
+from privex.study.words import label, listing, number, on_scale, percent
 
 _MOST_BARS = 10
 

@@ -11,18 +11,18 @@ from privex.checks import is_number, whole_number
 from privex.errors import PrivexError, quoted
 from privex.masking.method import Method
 from privex.masking.registry import METHODS
-from privex.sharing.doubts import person_doubts
 from privex.sharing.roles import Names, Roles, assign_roles, checked_person, listed
+from privex.sharing.warnings import person_warnings
 from privex.study.data import with_target
 from privex.study.models import judges
 from privex.study.plan import checked_methods, checked_models, checked_repeats
-from privex.tables.codes import code_doubts
-from privex.tables.coding import as_numbers
 from privex.tables.datasets import Dataset
-from privex.tables.identifiers import identifier_sign
-from privex.tables.people import Owners, head_count, owners_in
-from privex.tables.rules import Rules, find_rules
-from privex.tables.schema import Schema, read_schema
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.constraints import Constraints, find_constraints
+from privex.tables.meaning.encoder import as_numbers
+from privex.tables.meaning.identifiers import identifier_sign
+from privex.tables.meaning.people import PersonIds, head_count, ids_in
+from privex.tables.meaning.schema import Schema, read_schema
 from privex.threads import cores
 
 #: The test records that are explained.
@@ -52,8 +52,8 @@ class Problem:
 
     ``scopes`` are the choices of columns to mask: ``all``, the ``features``, or only those that
     are ``known``. ``by_name`` says that the user named them, which ``privex mask`` must be told.
-    ``owners`` has the ``person`` behind each of the data's rows, ``rules`` what holds in them all,
-    and ``doubts`` what the user may have overlooked.
+    ``person_ids`` has the ``person`` behind each of the data's rows, ``constraints`` what holds in
+    them all, and ``warnings`` what the user may have overlooked.
     """
 
     scopes: dict[str, Roles]
@@ -67,9 +67,9 @@ class Problem:
     schema: Schema | None
     schema_file: str
     person: str | None
-    owners: Owners
-    rules: Rules
-    doubts: list[str]
+    person_ids: PersonIds
+    constraints: Constraints
+    warnings: list[str]
 
 
 def checked_options(
@@ -185,16 +185,18 @@ def checked_problem(
         scopes |= {"known": few} if few.masked and few not in scopes.values() else {}
     models, seed = checked_judges(models, data), whole_number(seed, "The seed", 0)
     file = str(schema) if isinstance(schema, str | os.PathLike) else "schema.yaml"
-    owners = owners_in(table, person)
-    rules = find_rules(table.drop(columns=roles.dropped), owners)
-    if owners is not None:
-        owners = owners[table[target].notna()]
-        if (people := head_count(len(owners), owners)) < LEAST_ROWS:
+    person_ids = ids_in(table, person)
+    constraints = find_constraints(table.drop(columns=roles.dropped), person_ids)
+    if person_ids is not None:
+        person_ids = person_ids[table[target].notna()]
+        if (people := head_count(len(person_ids), person_ids)) < LEAST_ROWS:
             raise PrivexError(
                 f"Too few people: at least {LEAST_ROWS} need a value for {target!r}, and the rows "
                 f"belong to {people}."
             )
-    doubts = [] if person else person_doubts(table, roles.dropped)
-    doubts += code_doubts(table[next(iter(scopes.values())).masked])
+    warnings = [] if person else person_warnings(table, roles.dropped)
+    warnings += code_warnings(table[next(iter(scopes.values())).masked])
     rest = columns is not None, bool(raw), seed, read_schema(schema), file
-    return Problem(scopes, target, data, models, known, *rest, person, owners, rules, doubts)
+    return Problem(
+        scopes, target, data, models, known, *rest, person, person_ids, constraints, warnings
+    )

@@ -14,8 +14,8 @@ from typing import Any
 import pandas as pd
 
 from privex import __version__
-from privex.study.summary import Interval
-from privex.tables.files import check_writable, replacing
+from privex.estimates import Estimate
+from privex.tables.files.atomic import check_writable, replacing
 from privex.tables.read import Reading
 
 #: Raised when a key of a record is removed or changes its meaning.
@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 class Origin:
     """Where a table came from. ``options`` are those that it was read with.
 
-    ``doubts`` tell what may have been misread.
+    ``warnings`` tell what may have been misread.
     """
 
     path: Path | None
@@ -34,13 +34,13 @@ class Origin:
     shape: tuple[int, int]
     notes: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of_file(cls, path: str | os.PathLike[str], read: Reading, **options: Any) -> "Origin":
         """The origin of what `read_source` made of a file."""
         file = Path(path).expanduser()
-        return cls(file, read.checksum, read.table.shape, read.notes, options, read.doubts)
+        return cls(file, read.checksum, read.table.shape, read.notes, options, read.warnings)
 
     @classmethod
     def of_frame(cls, table: pd.DataFrame, **options: Any) -> "Origin":
@@ -69,8 +69,8 @@ def as_json(record: Mapping[str, Any], day: date) -> str:
 
 def as_plain(value: Any) -> Any:
     """Nested values as JSON holds them: an interval as a dict, and None where undefined."""
-    if isinstance(value, Interval):
-        value = value._asdict()
+    if isinstance(value, Estimate):
+        value = value.record()
     if isinstance(value, Mapping):
         return {key: as_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

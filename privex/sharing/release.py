@@ -11,37 +11,37 @@ import numpy as np
 import pandas as pd
 
 from privex.checks import as_frame, fresh_generator
+from privex.checksums import file_checksum
 from privex.errors import PrivexError, Refused, quoted
 from privex.masking.method import Method
-from privex.masking.microaggregation import blocking_note
+from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 from privex.progress import progress_bar
 from privex.sharing.changes import Changes, changes
-from privex.sharing.doubts import person_doubts, rule_doubts, unchanged_doubts
 from privex.sharing.exposure import Exposure, exposure
 from privex.sharing.records import Origin, as_json
 from privex.sharing.roles import Names, Roles, assign_roles, checked_person, listed
-from privex.tables.codes import code_doubts
-from privex.tables.files import file_checksum
-from privex.tables.people import owners_in
-from privex.tables.rules import find_rules
-from privex.tables.schema import read_schema
+from privex.sharing.warnings import constraint_warnings, person_warnings, unchanged_warnings
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.constraints import find_constraints
+from privex.tables.meaning.people import ids_in
+from privex.tables.meaning.schema import read_schema
 
 
 @dataclass(frozen=True, eq=False)
 class Shared:
     """A release with its rows shuffled, and what it gives away and changed.
 
-    ``notes`` tell its maker what the method always does, and ``doubts`` what was unusual here.
+    ``notes`` tell its maker what the method always does, and ``warnings`` what was unusual here.
     """
 
     table: pd.DataFrame
     exposure: Exposure
     changes: Changes
     notes: list[str]
-    doubts: list[str]
+    warnings: list[str]
 
 
 def make_release(
@@ -78,7 +78,7 @@ def make_release(
     name = None if target is None else listed(table, [str(target)])[0]
     recipe = Recipe(chosen, k, roles.masked, name, raw, schema=read_schema(schema), secure=True)
     shared = share(table, recipe, roles.dropped, fresh_generator(seed), person=person)
-    for doubt in shared.doubts:
+    for doubt in shared.warnings:
         warnings.warn(doubt, stacklevel=2)
     return with_names_of(frame, shared.table)
 
@@ -109,16 +109,16 @@ def share(
             "looking at the data. Give --schema FILE (schema= in Python), with lines such as "
             "'age: {min: 18, max: 100}' and 'sex: [female, male]'."
         )
-    source, typed, owners = table, table.drop(columns=dropped), owners_in(table, person)
+    source, typed, person_ids = table, table.drop(columns=dropped), ids_in(table, person)
     table, written = typed.copy(deep=False), table[[]] if verbatim is None else verbatim
     for name in written.columns.drop(target, errors="ignore"):
         table[name] = written[name]
     with progress_bar("Masking, then attacking", 3) as advance:
-        rules = find_rules(typed, owners)
+        constraints = find_constraints(typed, person_ids)
         advance()
-        release = replace(recipe, rules=rules).apply(table, rng, owners)
+        release = replace(recipe, constraints=constraints).apply(table, rng, person_ids)
         advance()
-        found = exposure(Scene(People(table, None, target, known, owners), release))
+        found = exposure(ThreatModel(People(table, None, target, known, person_ids), release))
     if found.solved and found.fails_span:
         raise Refused(
             f"The span attack solved for {found.solved.outcome}, so there is no release. Choose a "
@@ -126,18 +126,18 @@ def share(
             "covariances, such as mdav."
         )
     _skip_draws(rng, recipe.method, found)
-    changed = changes(table, release, owners)
-    doubts = [
-        *([] if person else person_doubts(source, dropped, release)),
-        *code_doubts(typed[recipe.masked]),
+    changed = changes(table, release, person_ids)
+    warnings = [
+        *([] if person else person_warnings(source, dropped, release)),
+        *code_warnings(typed[recipe.masked]),
         *release.notes,
-        *rule_doubts(rules, typed, release),
-        *(unchanged_doubts(typed, release, changed) if found.k == 1 else []),
+        *constraint_warnings(constraints, typed, release),
+        *(unchanged_warnings(typed, release, changed) if found.k == 1 else []),
     ]
     if target in written:
         release.table[target] = written[target]
     shuffled = release.table.sample(frac=1, random_state=rng, ignore_index=True)
-    return Shared(shuffled, found, changed, _notes(recipe, table), doubts)
+    return Shared(shuffled, found, changed, _notes(recipe, table), warnings)
 
 
 def release_record(
@@ -153,7 +153,7 @@ def release_record(
         "settings": settings | vars(roles) | {"raw": recipe.raw, "reading": origin.options},
         "risks": shared.exposure.record(),
         "changes": shared.changes.record(),
-        "warnings": origin.doubts + shared.doubts,
+        "warnings": origin.warnings + shared.warnings,
     }
     return as_json(record, date.today())
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from privex.checks import column_list
 from privex.errors import PrivexError, quoted
-from privex.tables.identifiers import UNIQUE, identifier_sign
+from privex.tables.meaning.identifiers import UNIQUE, identifier_sign
 
 Names = Iterable[str] | str | None
 

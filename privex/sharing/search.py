@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from privex.errors import PrivexError, Refused, quoted
+from privex.estimates import Estimate
 from privex.masking.method import GROUP_SIZE, Method
 from privex.masking.registry import METHODS
 from privex.masking.release import Recipe, for_people, untreatable
@@ -20,8 +21,8 @@ from privex.study.plan import settings_of
 from privex.study.runner import run_trials
 from privex.study.settings import Design, Setting
 from privex.study.split import LEAST_PEOPLE, generator, training_rows
-from privex.study.summary import Interval, control_rows, masked_rows, setting_means
-from privex.tables.people import head_count
+from privex.study.summary import control_rows, masked_rows, setting_means
+from privex.tables.meaning.people import head_count
 
 #: A model predicts the target if its mean test R² reaches this.
 LEAST_R2 = 0.02
@@ -97,7 +98,7 @@ class Findings:
         """The rows that each split divides between training and testing."""
         return min(len(self.problem.data.target), self.options.rows)
 
-    def figure_of(self, measure: str, method: str | None = None) -> Interval:
+    def figure_of(self, measure: str, method: str | None = None) -> Estimate:
         """A measure on the fresh splits, for the choice or a control, averaged over `models`."""
         assert self.choice is not None
         rows = self.choice.results
@@ -238,7 +239,7 @@ def _candidates(
     """Every setting to try, and the text that keeps a method out of all scopes."""
     rows, found, untried = training_rows(_people_per_split(problem, options)), [], {}
     methods = {
-        m: ks for m, ks in options.methods.items() if m.takes_people or problem.owners is None
+        m: ks for m, ks in options.methods.items() if m.takes_people or problem.person_ids is None
     }
     if not methods:
         raise PrivexError(
@@ -272,8 +273,8 @@ def _candidates(
 def _people_per_split(problem: Problem, options: Options) -> int:
     """About how many people a split divides between training and testing."""
     rows = len(problem.data.target)
-    people = head_count(rows, problem.owners)
-    least = 0 if problem.owners is None else LEAST_PEOPLE
+    people = head_count(rows, problem.person_ids)
+    least = 0 if problem.person_ids is None else LEAST_PEOPLE
     return min(people, max(people * options.rows // rows, least))
 
 
@@ -303,8 +304,8 @@ def _design(problem: Problem, options: Options, scope: str) -> Design:
         importances=True,
         output="raw",
         schema=problem.schema,
-        owners=problem.owners,
-        rules=problem.rules,
+        person_ids=problem.person_ids,
+        constraints=problem.constraints,
     )
 
 

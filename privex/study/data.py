@@ -11,18 +11,18 @@ import pandas as pd
 from privex.checks import as_frame, as_table, column_list
 from privex.errors import PrivexError, quoted, unknown
 from privex.tables.catalogue import SOURCES
-from privex.tables.codes import code_doubts
-from privex.tables.coding import (
+from privex.tables.datasets import Dataset, load_dataset
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.encoder import (
     MOST_INDICATORS,
-    Coding,
+    Encoder,
     as_numbers,
     categories,
     kind_of,
     kinds_of,
     text_columns,
 )
-from privex.tables.datasets import Dataset, load_dataset
-from privex.tables.identifiers import identifier_sign
+from privex.tables.meaning.identifiers import identifier_sign
 from privex.tables.read import match_columns, read_table
 
 #: Fewer rows leave a test part too small to score.
@@ -70,7 +70,7 @@ def with_target(data: Dataset, least: int) -> Dataset:
             f"{len(target)}."
         )
     for part in (features, target.to_frame()):
-        Coding(part)  # Names any number that cannot be computed with, before work begins.
+        Encoder(part)  # Names any number that cannot be computed with, before work begins.
     if kind_of(target) != "text":
         distinct, classes = len(np.unique(as_numbers(target))), data.classes
     else:
@@ -118,7 +118,7 @@ def open_dataset(source: str, target: str | None = None, **options: Any) -> Data
     data = replace(data, features=table.drop(columns=target), target=table[target])
     data, note = _sampled(checked_dataset(data))
     if source not in SOURCES:
-        said += [*_recoded(data.features), *code_doubts(table)]
+        said += [*_recoded(data.features), *code_warnings(table)]
     return checked_dataset(replace(data, description=" ".join([*said, note]).strip()))
 
 

@@ -24,8 +24,8 @@ from privex.explain.peers import ice_curves, ice_grid, lime_weights
 from privex.explain.shapley import solve
 from privex.measures.agreement import MEASURES, agreement
 from privex.study.split import Split
-from privex.tables.coding import kinds_of
 from privex.tables.datasets import Dataset
+from privex.tables.meaning.encoder import kinds_of
 
 
 @dataclass(frozen=True)

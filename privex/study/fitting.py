@@ -20,14 +20,14 @@ from privex.explain.standardised import Standardised
 from privex.study.explainers import EXPLAINERS, Estimates
 from privex.study.settings import Design
 from privex.study.split import Split
-from privex.tables.coding import Coding, filled, like
+from privex.tables.meaning.encoder import Encoder, filled, like
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """A model's scores on the test records and its explanation of them, or why it has none.
 
-    ``typed`` says that the model was given DataFrames, and not the coding's matrix.
+    ``typed`` says that the model was given DataFrames, and not the encoder's matrix.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -46,15 +46,15 @@ class Examples:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """The features as the split's coding has them."""
-        return self.split.coding.matrix(self.table, self.own_means)
+        """The features as the split's encoder has them."""
+        return self.split.encoder.matrix(self.table, self.own_means)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The features with their names and types. Numbers are floats, as masking makes them."""
-        frame, coding = self.table[self.split.columns].reset_index(drop=True), self.split.coding
-        values = filled(coding.codes(frame), None if self.own_means else coding.means)
-        for j in np.flatnonzero(~coding.is_text):
+        frame, encoder = self.table[self.split.columns].reset_index(drop=True), self.split.encoder
+        values = filled(encoder.codes(frame), None if self.own_means else encoder.means)
+        for j in np.flatnonzero(~encoder.is_text):
             frame.isetitem(j, like(frame.iloc[:, j], values[:, j]))
         return frame
 
@@ -117,20 +117,22 @@ def r_squared(truth: np.ndarray, predicted: np.ndarray) -> float:
 def _games(examples: Examples, design: Design, typed: bool) -> tuple[np.ndarray, Any]:
     """The test records as rows of a game, and the function that gives a fitted model's games."""
     split, most = examples.split, design.records
-    if not typed or split.coding.plain:
+    if not typed or split.encoder.plain:
         baseline = examples.matrix.mean(axis=0) if design.own_baseline else split.baseline
         rest = baseline, split.players, split.player_of, split.columns if typed else None
         return split.test, lambda model: Games(model, split.test[:most], *rest)
 
     # A model that takes text needs a real category in the baseline, so it has the commonest.
     source = examples.frame if design.own_baseline else split.training[split.columns]
-    coding = Coding(pd.concat([source, split.testing[split.columns]]))
-    codes, test = coding.codes(source), filled(coding.codes(split.testing), split.coding.means)
+    encoder = Encoder(pd.concat([source, split.testing[split.columns]]))
+    codes, test = encoder.codes(source), filled(encoder.codes(split.testing), split.encoder.means)
     baseline = filled(codes).mean(axis=0)
-    for j in np.flatnonzero(coding.is_text):
+    for j in np.flatnonzero(encoder.is_text):
         baseline[j] = np.bincount(codes[:, j].astype(int)).argmax()
-    decoder = FunctionTransformer(coding.table)
-    return test, lambda m: Games(make_pipeline(decoder, m), test[:most], baseline, *split.teams)
+    decoder = FunctionTransformer(encoder.table)
+    return test, lambda m: Games(
+        make_pipeline(decoder, m), test[:most], baseline, *split.feature_groups
+    )
 
 
 def _indicators(codes: np.ndarray, classes: int) -> np.ndarray:

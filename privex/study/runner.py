@@ -16,15 +16,16 @@ import joblib
 import pandas as pd
 import psutil
 
+from privex.checksums import digest
 from privex.errors import PrivexError
 from privex.measures.attacks import figures
 from privex.progress import progress_bar
+from privex.study.cache import Row, save_rows, saved_rows
 from privex.study.explainers import EXPLAINERS
 from privex.study.settings import Design, Setting
+from privex.study.sources import imported_sources
 from privex.study.trial import NO_MODEL, run_repeat
 from privex.tables.datasets import table_checksum
-from privex.tables.files import digest, imported_sources
-from privex.tables.store import Row, save_rows, saved_rows
 
 #: For each repeat, the models still to be run under each setting.
 Work = dict[int, dict[Setting, list[str]]]

@@ -7,9 +7,9 @@ from privex.lifecycle.attacks import Trainer
 from privex.masking.method import Method
 from privex.measures.attacks import usual_attacks
 from privex.tables.datasets import Dataset
-from privex.tables.people import Owners
-from privex.tables.rules import Rules
-from privex.tables.schema import Schema
+from privex.tables.meaning.constraints import Constraints
+from privex.tables.meaning.people import PersonIds
+from privex.tables.meaning.schema import Schema
 
 #: No change; the training set resampled (the resampling floor); the target shuffled (chance).
 CONTROLS = ("identity", "bootstrap", "permuted")
@@ -35,8 +35,8 @@ class Design:
     ``kept`` features are released as they are, and the intruder knows the ``known`` columns, or
     all. A split samples at most ``rows``. The talk fills gaps before masking and rounds nothing;
     with ``as_written`` gaps stay and, unless ``raw``, numbers are rounded, as in ``privex mask``.
-    ``importances`` adds each player's mean absolute value to a row. ``owners`` labels the person
-    behind each of the data's rows, and releases are held to any ``rules``.
+    ``importances`` adds each player's mean absolute value to a row. ``person_ids`` labels the
+    person behind each of the data's rows, and releases are held to any ``constraints``.
     """
 
     data: Dataset
@@ -56,8 +56,8 @@ class Design:
     importances: bool = False
     output: str = "probability"
     schema: Schema | None = None
-    owners: Owners = None
-    rules: Rules | None = None
+    person_ids: PersonIds = None
+    constraints: Constraints | None = None
 
     @property
     def masked(self) -> list[Any]:

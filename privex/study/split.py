@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from privex.explain.game import assign_players
-from privex.tables.coding import Coding, as_numbers, filled, ranks, text_columns
 from privex.tables.datasets import Dataset
-from privex.tables.people import Owners
+from privex.tables.meaning.encoder import Encoder, as_numbers, filled, ranks, text_columns
+from privex.tables.meaning.people import PersonIds
 
 TEST_SHARE = 0.2
 #: A sample of people is no smaller than this, however many rows each has.
@@ -23,28 +23,28 @@ LEAST_PEOPLE = 40
 class Split:
     """Two tables of a data set's columns, and the complete arrays that a model sees of them.
 
-    ``owners`` labels the person behind each training row, and then each test row.
+    ``person_ids`` labels the person behind each training row, and then each test row.
     """
 
     data: Dataset
     training: pd.DataFrame
     testing: pd.DataFrame
-    owners: Owners = None
+    person_ids: PersonIds = None
 
     @cached_property
-    def coding(self) -> Coding:
-        """The features' coding, learnt from the training records."""
-        return Coding(self.training[self.data.predictors])
+    def encoder(self) -> Encoder:
+        """The features' encoder, learnt from the training records."""
+        return Encoder(self.training[self.data.predictors])
 
     @cached_property
     def train(self) -> np.ndarray:
         """The training records' features."""
-        return self.coding.matrix(self.training)
+        return self.encoder.matrix(self.training)
 
     @cached_property
     def test(self) -> np.ndarray:
         """The test records' features, with training means in the gaps."""
-        return self.coding.matrix(self.testing)
+        return self.encoder.matrix(self.testing)
 
     @cached_property
     def train_target(self) -> np.ndarray:
@@ -62,7 +62,7 @@ class Split:
         return self.train.mean(axis=0)
 
     @cached_property
-    def teams(self) -> tuple[list[str], np.ndarray]:
+    def feature_groups(self) -> tuple[list[str], np.ndarray]:
         """The players' names, and the player of each feature."""
         return assign_players(self.columns, self.data.groups)
 
@@ -74,12 +74,12 @@ class Split:
     @property
     def players(self) -> list[str]:
         """What an explanation shares a prediction among. A text column is one player."""
-        return self.teams[0]
+        return self.feature_groups[0]
 
     @property
     def player_of(self) -> np.ndarray:
         """The player of each column of `train`."""
-        return self.teams[1][self.coding.column_of]
+        return self.feature_groups[1][self.encoder.column_of]
 
     def target_of(self, table: pd.DataFrame) -> np.ndarray:
         """The number itself, or the class's code. A masked number may fall between two codes."""
@@ -106,33 +106,33 @@ def split_dataset(
     repeat: int = 0,
     most: int | None = None,
     fill: bool = True,
-    owners: Owners = None,
+    person_ids: PersonIds = None,
 ) -> Split:
     """A random 80/20 split of the rows, or of a fresh sample of ``most`` of them.
 
     With ``fill``, numbers are floats, and missing numbers and dates take the training means.
-    Rows with the same label in ``owners`` stay together.
+    Rows with the same label in ``person_ids`` stay together.
     """
     table, rng = data.frame, generator(seed, repeat, "split")
-    if owners is None:
+    if person_ids is None:
         if most is not None and len(table) > most:
             table = table.sample(most, random_state=generator(seed, repeat, "sample"))
         rows = np.split(rng.permutation(len(table)), [training_rows(len(table))])
     else:
-        rows = _by_person(owners, most or len(table), rng)
-        owners = owners[np.concatenate(rows)]
+        rows = _by_person(person_ids, most or len(table), rng)
+        person_ids = person_ids[np.concatenate(rows)]
     parts = [table.iloc[part].reset_index(drop=True) for part in rows]
     if fill:
-        coding = Coding(parts[0].drop(columns=text_columns(table)))
+        encoder = Encoder(parts[0].drop(columns=text_columns(table)))
         for part in parts:
-            part[coding.columns] = coding.table(filled(coding.codes(part), coding.means))
+            part[encoder.columns] = encoder.table(filled(encoder.codes(part), encoder.means))
     # A copy holds the columns of one type together, which makes every later step quicker.
-    return Split(data, parts[0].copy(), parts[1].copy(), owners)
+    return Split(data, parts[0].copy(), parts[1].copy(), person_ids)
 
 
-def _by_person(owners: np.ndarray, most: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _by_person(person_ids: np.ndarray, most: int, rng: np.random.Generator) -> list[np.ndarray]:
     """The rows of the training and test people: as many as ``most`` rows allow, or a few more."""
-    labels, people = pd.factorize(owners)
+    labels, people = pd.factorize(person_ids)
     places = rng.permutation(len(people))[labels]
     fitting = int(np.bincount(places).cumsum().searchsorted(most, "right"))
     taken = min(max(fitting, LEAST_PEOPLE), len(people))

@@ -1,26 +1,21 @@
 """Summaries of a study's table: bands, intervals, and methods compared at equal risk."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from privex.estimates import Estimate
 from privex.study.settings import CONTROLS
 from privex.study.split import TEST_SHARE
 
+#: A model with a lower test R² predicts too little for its explanations to matter.
+WEAK_R2 = 0.1
 _OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
 
 
-class Interval(NamedTuple):
-    """An estimate and its confidence limits, which are infinite if they cannot be estimated."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-def interval(values: Any, overlap: float = _OVERLAP) -> Interval:
+def interval(values: Any, overlap: float = _OVERLAP) -> Estimate:
     """The mean of one value per split, with a 95% t interval that allows for overlapping splits.
 
     Splits share most of their records, so their results are correlated and s²/n is too small.
@@ -30,10 +25,10 @@ def interval(values: Any, overlap: float = _OVERLAP) -> Interval:
     known = np.asarray(values, dtype=float)
     known = known[np.isfinite(known)]
     if len(known) < 2:
-        return Interval(float(known[0]) if len(known) else np.nan, -np.inf, np.inf)
+        return Estimate(float(known[0]) if len(known) else np.nan, -np.inf, np.inf)
     error = standard_error(known, overlap)
     mean, half = float(known.mean()), float(stats.t.ppf(0.975, len(known) - 1) * error)
-    return Interval(mean, mean - half, mean + half)
+    return Estimate(mean, mean - half, mean + half)
 
 
 def standard_error(values: Any, overlap: float = _OVERLAP) -> float:
@@ -41,7 +36,7 @@ def standard_error(values: Any, overlap: float = _OVERLAP) -> float:
     return float(np.sqrt(np.var(values, ddof=1) * (1 / len(values) + overlap)))
 
 
-def membership_over_splits(rows: pd.DataFrame) -> Interval:
+def membership_over_splits(rows: pd.DataFrame) -> Estimate:
     """One setting's membership risk: the greatest of the attacks' means over splits, from 0 to 1.
 
     One split's outsiders are few, so its own choice of attack is often not the best.
@@ -50,7 +45,7 @@ def membership_over_splits(rows: pd.DataFrame) -> Interval:
         rows.filter(like="membership_by_").groupby(rows["repeat"]).mean().dropna(axis=1, how="all")
     )
     best = interval(attacks[attacks.mean().idxmax()] if attacks.size else [])
-    return Interval(*np.clip(best, 0, 1).tolist())
+    return Estimate(*np.clip(best, 0, 1).tolist())
 
 
 def setting_means(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -74,21 +69,21 @@ def against_floor(results: pd.DataFrame) -> pd.DataFrame:
     return means.assign(ratio=(means["drift"] / means["floor"]).where(complete)).reset_index()
 
 
-def ratio_interval(numerators: Any, denominators: Any) -> Interval:
+def ratio_interval(numerators: Any, denominators: Any) -> Estimate:
     """`interval` for the geometric mean of paired ratios. Ratios are kept within 10^±12."""
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = np.log(np.clip(numerators / denominators, 1e-12, 1e12))
     with np.errstate(over="ignore"):
-        return Interval(*(float(np.exp(value)) for value in interval(logs)))
+        return Estimate(*(float(np.exp(value)) for value in interval(logs)))
 
 
-def ratio_of_means(numerators: pd.Series, denominators: pd.Series) -> Interval:
+def ratio_of_means(numerators: pd.Series, denominators: pd.Series) -> Estimate:
     """Like `ratio_interval`, for values that may be 0. It is undefined if all denominators are."""
     if not (scale := denominators.mean()) > 1e-9:
-        return Interval(np.nan, np.nan, np.nan)
+        return Estimate(np.nan, np.nan, np.nan)
     ratio = numerators.mean() / scale
     _, low, high = interval((numerators - ratio * denominators) / scale)
-    return Interval(float(ratio), max(ratio + low, 0.0), ratio + high)
+    return Estimate(float(ratio), max(ratio + low, 0.0), ratio + high)
 
 
 def masked_rows(results: pd.DataFrame) -> pd.DataFrame:

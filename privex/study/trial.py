@@ -12,15 +12,15 @@ from privex.errors import Refused, quoted
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe, Release
 from privex.measures.attacks import ATTACKS, assess
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
+from privex.study.cache import Row
 from privex.study.explainers import EXPLAINERS
 from privex.study.fitting import Examples, Fit, explain, fit_model, r_squared
 from privex.study.models import new_model
 from privex.study.settings import CONTROLS, Design, Setting
 from privex.study.split import Split, generator, split_dataset
-from privex.tables.coding import text_columns
-from privex.tables.people import resampled
-from privex.tables.store import Row
+from privex.tables.meaning.encoder import text_columns
+from privex.tables.meaning.people import resampled
 from privex.threads import one_thread
 
 #: Below this test R², errors are some 30 times the target's own spread: the fit has blown up.
@@ -36,10 +36,10 @@ class Trial:
     def __init__(self, design: Design, repeat: int = 0, split: Split | None = None) -> None:
         self.design, self.repeat = design, repeat
         self.split = split or split_dataset(
-            design.data, design.seed, repeat, design.rows, not design.as_written, design.owners
+            design.data, design.seed, repeat, design.rows, not design.as_written, design.person_ids
         )
         split, target = self.split, design.data.target_name
-        self.people = People(split.training, split.testing, target, design.known, split.owners)
+        self.people = People(split.training, split.testing, target, design.known, split.person_ids)
         self._text = text_columns(self.split.training)
         seed = self._seed("model")
         self._unfitted = {k: new_model(v, design.protocol, seed) for k, v in design.models.items()}
@@ -65,7 +65,7 @@ class Trial:
             return [key | {"model": m, "status": "refused", "note": str(refusal)} for m in models]
         shared = key | {"status": "ok", "note": self._note(release)}
         attacks = [name for name in self.design.attacks if self._is_wanted(name, setting)]
-        shared |= assess(Scene(self.people, release, self._seed("attack")), attacks)
+        shared |= assess(ThreatModel(self.people, release, self._seed("attack")), attacks)
         examples, label = self.examples(release), f"{setting.method} {setting.k}"
         return [shared | {"model": m} | self.outcome(m, examples, label) for m in models]
 
@@ -74,7 +74,7 @@ class Trial:
         table, masked, target = self.split.training, self.design.masked, self.people.target
         rng = generator(self.design.seed, self.repeat, f"mask {setting.method} {float(setting.k)}")
         if setting.method == "bootstrap":
-            rows = resampled(len(table), self.people.owners_at(), rng)
+            rows = resampled(len(table), self.people.ids_at(), rng)
             return Release(table.iloc[rows], masked, False)
         if setting.method == "permuted":
             table = table.copy()
@@ -83,7 +83,7 @@ class Trial:
             return Release(table, masked)
         # Text that a method leaves alone still counts as masked, so that risks are comparable.
         recipe = self.recipe(setting)
-        release = recipe.apply(table, rng, self.people.owners_at())
+        release = recipe.apply(table, rng, self.people.ids_at())
         return release if len(recipe.masked) > len(masked) else replace(release, masked=masked)
 
     def recipe(self, setting: Setting) -> Recipe:
@@ -98,7 +98,7 @@ class Trial:
             method, setting.k, masked, self.people.target, design.raw, schema=design.schema
         )
         if design.as_written:
-            return replace(recipe, rules=design.rules)
+            return replace(recipe, constraints=design.constraints)
         return replace(recipe, scale=design.protocol == "controlled", order="C")
 
     def examples(self, release: Release) -> Examples:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from privex.checksums import digest
 from privex.errors import PrivexError, Unavailable, unknown
+from privex.paths import BOOK
 from privex.tables.catalogue import SOURCES, Source
-from privex.tables.files import BOOK, digest, replacing
+from privex.tables.files.atomic import replacing
 
 _TIMEOUT_SECONDS = 5
 

@@ -10,17 +10,17 @@ from typing import Any
 import pandas as pd
 
 from privex.checks import whole_number
+from privex.checksums import file_checksum
 from privex.errors import PrivexError, unknown
 from privex.progress import progress_bar
-from privex.tables.columns import Hints, as_written, typed_table
-from privex.tables.dates import ORDERS
-from privex.tables.delimited import read_delimited
-from privex.tables.files import file_checksum
-from privex.tables.layout import Grid, tidy
-from privex.tables.limits import check_limit
-from privex.tables.numerals import MARKS
-from privex.tables.stored import read_stored
-from privex.tables.workbook import read_workbook
+from privex.tables.files.columns import Hints, as_written, typed_table
+from privex.tables.files.dates import ORDERS
+from privex.tables.files.delimited import read_delimited
+from privex.tables.files.layout import Grid, tidy
+from privex.tables.files.limits import check_limit
+from privex.tables.files.numerals import MARKS
+from privex.tables.files.stored import read_stored
+from privex.tables.files.workbook import read_workbook
 
 _SIGNATURES = {
     b"PK\x03\x04": "workbook",
@@ -43,7 +43,7 @@ class Reading:
     """A file's table, and what a report or a release needs to know about the file.
 
     ``verbatim`` has the same rows as ``table``, and some of its columns exactly as typed.
-    ``notes`` say how the file was read, and quote no cell, and ``doubts`` what may have been
+    ``notes`` say how the file was read, and quote no cell, and ``warnings`` what may have been
     misread. ``checksum`` is the file's SHA-256. Parquet, SPSS and Stata each ``stores_types``.
     """
 
@@ -51,7 +51,7 @@ class Reading:
     verbatim: pd.DataFrame = field(repr=False)
     notes: list[str]
     checksum: str
-    doubts: list[str]
+    warnings: list[str]
     stores_types: bool
 
 
@@ -90,7 +90,7 @@ def read_table(
         encoding=encoding,
         header_row=header_row,
     )
-    for doubt in read.doubts:
+    for doubt in read.warnings:
         warnings.warn(doubt, stacklevel=2)
     return read.table
 
@@ -186,7 +186,7 @@ def _read(
     table, notes = typed_table(grid, hints)
     copied, checksum = pd.DataFrame(verbatim, index=table.index), file_checksum(path)
     return Reading(
-        table.assign(**whose), copied, grid.notes + notes, checksum, grid.doubts, stores_types
+        table.assign(**whose), copied, grid.notes + notes, checksum, grid.warnings, stores_types
     )
 
 

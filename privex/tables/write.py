@@ -22,10 +22,10 @@ from privex.checks import as_frame
 from privex.errors import PrivexError
 from privex.progress import progress_bar
 from privex.tables.encryption import check_recipient, encrypt
-from privex.tables.files import check_writable, replacing
-from privex.tables.formulas import escape, is_formula
-from privex.tables.numerals import narrowed
-from privex.tables.stored import library
+from privex.tables.files.atomic import check_writable, replacing
+from privex.tables.files.formulas import escape, is_formula
+from privex.tables.files.numerals import narrowed
+from privex.tables.files.stored import library
 
 _CHUNK_CELLS, _LEAST_CHUNK_ROWS = 100_000, 1000
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')

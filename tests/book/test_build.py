@@ -13,7 +13,8 @@ from privex.book.chapters import code_of, contents, find_chapters, table_of_cont
 from privex.book.convert import page_files
 from privex.book.markdown import plain_markdown
 from privex.book.parameters import parse_values
-from privex.tables.files import BOOK, PACKAGE, imported_sources
+from privex.paths import BOOK, PACKAGE
+from privex.study.sources import imported_sources
 
 CHAPTER = """
 # %% tags=["parameters"]

@@ -20,8 +20,8 @@ import privex
 from privex.book.build import build_book
 from privex.book.chapters import contents
 from privex.book.pdf import find_browser, make_paper, make_pdf
+from privex.paths import BOOK
 from privex.study.run import KEY, OPTIONS
-from privex.tables.files import BOOK
 
 pytestmark = pytest.mark.site
 

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 import privex
 from privex.cli import app
 from privex.errors import PrivexError
-from privex.masking import microaggregation, mixing
+from privex.masking.methods import microaggregation, mixing
 from privex.masking.registry import METHODS
 
 MDAV = "mask in.csv --method mdav -k 3 --drop id"

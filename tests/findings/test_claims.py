@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from privex.estimates import Estimate
 from privex.findings.claims import CLAIMS, Check, Limits, judge, overview, standing, verdict
 from privex.study.models import TALK_MODELS
-from privex.study.summary import Interval, interval
+from privex.study.summary import interval
 
 METHODS = ["mdav", "mondrian", "gaussian", "laplace"]
 
@@ -103,7 +104,7 @@ def test_one_split_decides_nothing():
 
 
 def test_an_interval_that_touches_the_threshold_confirms_nothing():
-    assert Check("", Interval(2, 1, 3), 1).outcome == 0
+    assert Check("", Estimate(2, 1, 3), 1).outcome == 0
 
 
 def test_the_interval_covers_when_splits_overlap():

@@ -33,7 +33,7 @@ def test_the_best_method_is_chosen_among_those_that_reach_the_risk():
     results = RESULTS.assign(linkage_risk=RESULTS["linkage_risk"] - 1e-9)
     best = pd.concat(tradeoff.best_methods(results, risk) for risk in (0.05, 0.1, 0.3))
     assert best["method"].tolist() == ["laplace", "mdav"]
-    assert [ratio.estimate for ratio in best["floors"]] == pytest.approx([3, 1.5])
+    assert [ratio.value for ratio in best["floors"]] == pytest.approx([3, 1.5])
     assert all(lead.low > 1 for lead in best["lead"])
 
 

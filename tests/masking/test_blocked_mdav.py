@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from privex.masking import microaggregation
-from privex.masking.mdav import exact_mdav, rough_mdav
+from privex.masking.methods import microaggregation
+from privex.masking.methods.mdav import exact_mdav, rough_mdav
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])

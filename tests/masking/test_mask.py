@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.decomposition import PCA, TruncatedSVD
 
 import privex
-from privex.masking import microaggregation
+from privex.masking.methods import microaggregation
 from privex.threads import one_thread
 
 METHODS = ["mdav", "mondrian", "gaussian", "laplace", "svd", "pca", "nmf"]

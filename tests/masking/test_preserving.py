@@ -7,10 +7,10 @@ from sklearn.linear_model import LinearRegression
 import privex
 from privex.errors import Refused
 from privex.masking.method import Context
-from privex.masking.microaggregation import group_means, mdav_groups
-from privex.masking.mixing import mirror_groups, mixed, mixing_groups
+from privex.masking.methods.microaggregation import group_means, mdav_groups
+from privex.masking.methods.mixing import mirror_groups, mixed, mixing_groups
+from privex.masking.methods.regroup import tightened, without_exposed
 from privex.masking.registry import METHODS, methods_of
-from privex.masking.regroup import tightened, without_exposed
 
 SETTINGS = [("mdav_moments", 5), ("gaussian_moments", 1), ("mixing", 20), ("mirror_mixing", 20)]
 

@@ -8,8 +8,13 @@ import privex
 from privex.errors import PrivexError
 from privex.lifecycle.distinguish import audited_epsilon
 from privex.masking.method import Context
-from privex.masking.private import _blocks, noisy_products, private_moments, products_sensitivity
-from privex.tables.schema import read_schema
+from privex.masking.methods.private import (
+    _blocks,
+    noisy_products,
+    private_moments,
+    products_sensitivity,
+)
+from privex.tables.meaning.schema import read_schema
 
 SCHEMA = """
 age: {min: 0, max: 100}

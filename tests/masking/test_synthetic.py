@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import privex
 from privex.errors import PrivexError
-from privex.masking.balance import _kernel, balanced
+from privex.masking.methods.balance import _kernel, balanced
 
 METHODS = [("cart", 20), ("copula", 10), ("distilled", 20)]
 

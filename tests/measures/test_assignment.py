@@ -10,26 +10,26 @@ import privex
 from privex.masking.release import Release
 from privex.measures.assignment import assignment_linkage
 from privex.measures.attacks import STRONGEST, assess
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 
 
 def noisy(rows, seed, k):
     table = pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, 4)))
     masked = privex.mask(table, "gaussian", k, seed=seed + 100)
     costs = cdist(table / table.std(), masked / table.std(), "sqeuclidean")
-    return Scene(People(table), Release(masked, list(table))), costs
+    return ThreatModel(People(table), Release(masked, list(table))), costs
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_it_is_the_best_of_all_pairings(seed):
-    scene, costs = noisy(6, seed, 1.5)
+    threat, costs = noisy(6, seed, 1.5)
     best = min(permutations(range(6)), key=lambda rows: costs[range(6), rows].sum())
-    assert assignment_linkage(scene) == pytest.approx(np.mean(np.array(best) == range(6)))
+    assert assignment_linkage(threat) == pytest.approx(np.mean(np.array(best) == range(6)))
 
 
 def test_prices_leave_the_pairing_as_it_is_and_it_beats_the_nearest_record():
-    scene, costs = noisy(600, 0, 0.1)
-    found = assess(scene)
+    threat, costs = noisy(600, 0, 0.1)
+    found = assess(threat)
     expected = np.mean(linear_sum_assignment(costs)[1] == range(600))
     assert found["assignment_linkage_risk"] == pytest.approx(expected)
     assert found[STRONGEST] >= expected > found["linkage_risk"]
@@ -37,5 +37,5 @@ def test_prices_leave_the_pairing_as_it_is_and_it_beats_the_nearest_record():
 
 def test_twins_share_the_chance():
     table = pd.DataFrame({"x": [1.0, 2, 3, 10, 11, 12]})
-    scene = Scene(People(table), Release(privex.mask(table, "mdav", 3), ["x"]))
-    assert assignment_linkage(scene) == pytest.approx(1 / 3)
+    threat = ThreatModel(People(table), Release(privex.mask(table, "mdav", 3), ["x"]))
+    assert assignment_linkage(threat) == pytest.approx(1 / 3)

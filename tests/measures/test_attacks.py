@@ -4,13 +4,13 @@ import pytest
 from scipy.stats import ortho_group
 
 import privex
-from privex.masking.microaggregation import group_means, mdav_groups
+from privex.masking.methods.microaggregation import group_means, mdav_groups
 from privex.masking.release import Release
 from privex.measures import span
 from privex.measures.attacks import assess
 from privex.measures.informed import informed_linkage
-from privex.measures.scene import People, Scene
 from privex.measures.span import fails_span_attack, keeps_fit, recovered
+from privex.measures.threat_model import People, ThreatModel
 
 
 def rotated(values, groups, seed=0):
@@ -32,14 +32,14 @@ def shuffled(values):
     return np.random.default_rng(1).permutation(values)
 
 
-def scene(members, outsiders, released, masked=None, **options):
+def threat(members, outsiders, released, masked=None, **options):
     members, outsiders, released = map(pd.DataFrame, (members, outsiders, released))
     release = Release(released, masked or list(members), **options)
-    return Scene(People(members, outsiders, members.columns[-1]), release)
+    return ThreatModel(People(members, outsiders, members.columns[-1]), release)
 
 
 def span_risk(*tables):
-    return span.span_risk(scene(*tables))
+    return span.span_risk(threat(*tables))
 
 
 def test_the_search_finds_small_groups_in_a_shuffled_release():
@@ -93,14 +93,14 @@ def test_a_study_catches_unsafe_mixing_in_a_users_function():
 def test_decoding_sees_through_a_map_that_fools_the_nearest_record():
     members = people(200, 4)
     released = members * [-1, -1, -1, 1]
-    found = assess(scene(members, members, released), ["linkage_risk", "informed_linkage_risk"])
+    found = assess(threat(members, members, released), ["linkage_risk", "informed_linkage_risk"])
     assert found["linkage_risk"] < 0.05 and found["informed_linkage_risk"] == 1
 
 
 def informed(members, released, groups=None, open_target=False):
     columns = list(range(members.shape[1]))
     release = Release(pd.DataFrame(released), columns[: -1 if open_target else None], groups=groups)
-    return informed_linkage(Scene(People(pd.DataFrame(members), None, columns[-1]), release))
+    return informed_linkage(ThreatModel(People(pd.DataFrame(members), None, columns[-1]), release))
 
 
 def test_a_release_of_other_people_gives_the_decoder_nothing():

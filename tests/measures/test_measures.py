@@ -10,7 +10,7 @@ from privex.masking.release import Release
 from privex.measures.agreement import MEASURES
 from privex.measures.attributes import attribute_risk
 from privex.measures.epsilon import laplace_epsilons
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 
 
 def test_agreement_by_hand():
@@ -76,8 +76,8 @@ def test_linkage_equals_brute_force(method, k):
 
 def guessed(members, outsiders):
     members, outsiders = pd.DataFrame(members), pd.DataFrame(outsiders)
-    scene = Scene(People(members, outsiders, 2), Release(members, [0, 1, 2]))
-    return attribute_risk(scene)["attribute_risk"]
+    threat = ThreatModel(People(members, outsiders, 2), Release(members, [0, 1, 2]))
+    return attribute_risk(threat)["attribute_risk"]
 
 
 def test_honest_inference_is_no_attribute_disclosure():

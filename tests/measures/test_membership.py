@@ -11,7 +11,7 @@ from privex.masking.method import GROUP_SIZE, Method
 from privex.masking.release import Recipe, Release
 from privex.measures.copies import copied
 from privex.measures.membership import _advantage, membership
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 
 
 def samples(rows=400, columns=5, seed=0):
@@ -22,11 +22,11 @@ def samples(rows=400, columns=5, seed=0):
 
 
 def attacked(members, release, outsiders, recipe=None):
-    scene = Scene(
+    threat = ThreatModel(
         People(members, outsiders, members.columns[-1]),
         Release(release, list(members), False, recipe),
     )
-    return membership(scene, thorough=True)
+    return membership(threat, thorough=True)
 
 
 def test_the_known_answers():
@@ -56,7 +56,7 @@ def test_the_interval_covers_zero_for_an_independent_sample():
     found = []
     for seed in range(60):
         members, outsiders, fresh = samples(120, 4, seed)
-        found.append(membership(Scene(People(members, outsiders), Release(fresh, [], False))))
+        found.append(membership(ThreatModel(People(members, outsiders), Release(fresh, [], False))))
     assert sum(abs(one.risk) < 1.96 * one.error for one in found) >= 55
     assert abs(np.mean([one.risk for one in found])) < 0.03
 
@@ -127,8 +127,8 @@ def test_columns_that_the_intruder_does_not_know_are_no_clue():
 def test_copied_by_hand():
     """Of the unique members b, c and d, two are released. Of outsiders e and f, one is."""
     members, outsiders, release = (pd.DataFrame({"x": list(s)}) for s in ("aabcd", "aef", "abce"))
-    scene = Scene(People(members, outsiders), Release(release, ["x"], False))
-    assert copied(scene) == pytest.approx(2 / 3 - 1 / 2)
+    threat = ThreatModel(People(members, outsiders), Release(release, ["x"], False))
+    assert copied(threat) == pytest.approx(2 / 3 - 1 / 2)
 
 
 def test_a_holdout_may_share_rows_by_chance_but_no_more():

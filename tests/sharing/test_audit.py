@@ -12,8 +12,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import privex
 from privex.errors import PrivexError, Refused
-from privex.masking import mixing
-from privex.masking.microaggregation import mdav_groups
+from privex.masking.methods import mixing
+from privex.masking.methods.microaggregation import mdav_groups
 from privex.masking.registry import METHODS
 from privex.measures.attacks import ATTACKS
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import privex
-from privex.tables.codes import code_doubts
-from privex.tables.rules import Rules, find_rules
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.constraints import Constraints, find_constraints
 
 
 def released(table, method="mdav", k=3, **options):
@@ -51,7 +51,7 @@ def pairs(table, names):
 
 
 def test_the_rules_of_a_table_are_found_and_no_others():
-    assert find_rules(staff()) == Rules(
+    assert find_constraints(staff()) == Constraints(
         [("in_0", "in_1", "in_2", "in_3")],
         [("country", "city"), ("grade", "title")],
         [],
@@ -99,7 +99,7 @@ def test_a_pair_that_cannot_occur_is_not_made():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(600, 8))).assign(sex=rng.choice(["f", "m"], 600))
     table["pregnant"] = (table["sex"] == "f") & (rng.random(600) < 0.6)
-    assert find_rules(table).pairs == [("sex", "pregnant")]
+    assert find_constraints(table).pairs == [("sex", "pregnant")]
     release, _ = released(table, "mondrian", 4)
     assert not release.loc[release["sex"] == "m", "pregnant"].any()
 
@@ -172,7 +172,7 @@ SCALE = [1, 2, 3, 4, 5] * 20
     ],
 )
 def test_a_likely_code_is_named_with_its_option(name, values, words):
-    (doubt,) = code_doubts(pd.DataFrame({name: values}))
+    (doubt,) = code_warnings(pd.DataFrame({name: values}))
     assert words in doubt and repr(name) in doubt
 
 
@@ -192,7 +192,7 @@ def test_a_likely_code_is_named_with_its_option(name, values, words):
     ],
 )
 def test_ordinary_numbers_draw_no_warning(values):
-    assert not code_doubts(pd.DataFrame({"number of visits": values}))
+    assert not code_warnings(pd.DataFrame({"number of visits": values}))
 
 
 def test_every_command_warns_of_a_code():

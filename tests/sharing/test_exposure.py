@@ -6,13 +6,13 @@ from scipy.stats import binomtest
 import privex
 from privex.masking.release import Release
 from privex.measures import linkage
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 from privex.sharing.exposure import chance_interval, exposure
 
 
 def attack(original, masked, seed=0, **kept):
     release = Release(masked.assign(**kept), list(original))
-    return exposure(Scene(People(original.assign(**kept)), release, seed))
+    return exposure(ThreatModel(People(original.assign(**kept)), release, seed))
 
 
 @pytest.mark.parametrize("values", [np.arange(10), list("abcdefghij"), [*range(9), None]])

@@ -13,12 +13,12 @@ import privex
 from privex.cli import app
 from privex.errors import PrivexError
 from privex.masking.release import Release
-from privex.measures.scene import People, Scene
+from privex.measures.threat_model import People, ThreatModel
 from privex.sharing.changes import changes
 from privex.sharing.exposure import exposure
 from privex.study.split import split_dataset
 from privex.tables.datasets import Dataset
-from privex.tables.people import resampled
+from privex.tables.meaning.people import resampled
 
 THREE = pd.DataFrame(
     [(1, 34, 31000), (2, 58, 87000), (3, 71, 19000)] * 3, columns=["patient_id", "age", "income"]
@@ -127,8 +127,8 @@ def test_with_one_row_each_any_method_only_drops_the_column():
 
 def test_risks_by_hand():
     """Two rows of the first person and one of the second are twins, and the third is alone."""
-    table, owners = pd.DataFrame({"x": [0.0, 0, 0, 9, 9]}), np.array([0, 0, 1, 2, 2])
-    found = exposure(Scene(People(table, owners=owners), Release(table, ["x"])))
+    table, person_ids = pd.DataFrame({"x": [0.0, 0, 0, 9, 9]}), np.array([0, 0, 1, 2, 2])
+    found = exposure(ThreatModel(People(table, person_ids=person_ids), Release(table, ["x"])))
     assert (found.everyone, found.k) == (3, 1)
     assert found.figures["linkage_risk"] == pytest.approx((2 / 3 + 1 / 3 + 1) / 3)
     assert found.figures["copied"] == 1 and found.uniform == {"x": 3}
@@ -137,18 +137,18 @@ def test_risks_by_hand():
 def test_a_category_is_not_named_for_one_persons_many_rows():
     table = pd.DataFrame({"ward": ["rare"] * 6 + ["big"] * 6})
     release = Release(table.assign(ward="big"), ["ward"])
-    for owners, names in ((None, {"rare", "big"}), (np.arange(12).clip(5), {"big"})):
-        assert {c["category"] for c in changes(table, release, owners).categories} == names
+    for person_ids, names in ((None, {"rare", "big"}), (np.arange(12).clip(5), {"big"})):
+        assert {c["category"] for c in changes(table, release, person_ids).categories} == names
 
 
 @pytest.mark.parametrize("most", [None, 200])
 def test_a_split_keeps_all_of_a_persons_rows_on_one_side(most):
     table = visits()
     data = Dataset("visits", table.drop(columns="stay"), table["stay"])
-    split = split_dataset(data, most=most, owners=table["who"].to_numpy())
+    split = split_dataset(data, most=most, person_ids=table["who"].to_numpy())
     assert not set(split.training["who"]) & set(split.testing["who"])
     both = pd.concat([split.training, split.testing])["who"]
-    assert both.tolist() == split.owners.tolist()
+    assert both.tolist() == split.person_ids.tolist()
     assert len(both) == table["who"].isin(both).sum() > 0.9 * (most or len(table))
     assert len(both) <= (most or len(table))
 

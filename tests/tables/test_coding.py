@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 from pandas.testing import assert_frame_equal
 
-from privex.tables import coding
-from privex.tables.coding import Coding
+from privex.tables import encoder
+from privex.tables.meaning.encoder import Encoder
 
 TABLE = pd.DataFrame(
     {
@@ -16,7 +16,7 @@ TABLE = pd.DataFrame(
 
 
 def test_a_small_table_by_hand():
-    found = Coding(TABLE)
+    found = Encoder(TABLE)
     assert found.matrix(TABLE).tolist() == [
         [1, 0, 0, 0, 2.5, 40],
         [0, 0, 1, 1, 2.5, 30],
@@ -29,11 +29,11 @@ def test_a_small_table_by_hand():
 
 def test_another_table_takes_the_learnt_categories_and_either_means():
     other = TABLE[:2].assign(ward=["new", "b"])[["age", "day", "sex", "ward"]]
-    assert Coding(TABLE).matrix(other)[0].tolist() == [0, 0, 0, 0, 2.5, 40]
-    assert Coding(TABLE).matrix(other, own_means=True)[0, -1] == 30
+    assert Encoder(TABLE).matrix(other)[0].tolist() == [0, 0, 0, 0, 2.5, 40]
+    assert Encoder(TABLE).matrix(other, own_means=True)[0, -1] == 30
 
 
 def test_different_records_get_different_points(monkeypatch):
-    monkeypatch.setattr(coding, "MOST_INDICATORS", 2)
+    monkeypatch.setattr(encoder, "MOST_INDICATORS", 2)
     table = pd.DataFrame({"town": [*"abcde", None, "a", "a"], "age": [30] * 7 + [None]})
-    assert len(np.unique(Coding(table).points(table), axis=0)) == 7
+    assert len(np.unique(Encoder(table).points(table), axis=0)) == 7

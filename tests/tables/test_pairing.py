@@ -4,7 +4,7 @@ import pytest
 
 import privex
 from privex.masking.registry import METHODS
-from privex.tables.pairing import source_rows
+from privex.tables.meaning.pairing import source_rows
 
 DIABETES, IRIS = (privex.load_dataset(name).features for name in ("diabetes", "iris"))
 MEASURES = [privex.linkage_risk, privex.information_loss]

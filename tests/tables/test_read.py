@@ -12,8 +12,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from privex import PrivexError, read_table
-from privex.tables import limits
-from privex.tables.files import BOOK
+from privex.paths import BOOK
+from privex.tables.files import limits
 from privex.tables.read import match_columns, read_source
 
 CLEAN = """name,age,income,admitted

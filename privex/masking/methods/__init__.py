@@ -1,0 +1,1 @@
+"""The masking methods themselves. `privex.masking.registry` lists them."""

@@ -1,0 +1,283 @@
+"""Give each column its type: numbers, dates or text. Where that is in doubt, stop and say why."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from privex.errors import PrivexError
+from privex.tables.files.cells import (
+    JOINT,
+    MISSING,
+    MISSING_IN_TEXT,
+    STORED,
+    Ambiguous,
+    Doubt,
+    Parsed,
+    Stray,
+    is_code,
+)
+from privex.tables.files.dates import ORDERS, date_readings, is_iso_date, packed_dates, parse_dates
+from privex.tables.files.formulas import unescape
+from privex.tables.files.layout import Grid
+from privex.tables.files.numerals import MARKS, is_numeral, narrowed, parse_numbers
+
+_INSPECTED = 1000  # How many of a text column's distinct values its note rests on.
+_HEADER_HINT = " If that row is the header, give it with --header-row N (header_row=N in Python)."
+_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]{1,2}|\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said about the cells. Doubtful ``lenient`` columns are read as text."""
+
+    decimal: str | None
+    dates: str | None
+    missing: frozenset[str]
+    text: Collection[str]
+    lenient: Collection[str]
+
+
+def typed_table(grid: Grid, hints: Hints) -> tuple[pd.DataFrame, list[str]]:
+    """The typed table, and notes on how it was read. The grid is emptied, to save memory.
+
+    A column's own cells settle its decimal mark or date order if they can. Failing that the
+    other columns do, if they agree.
+    """
+    parsed = dict.fromkeys(grid.columns, Parsed(None))
+    for name in parsed:
+        with suppress(Ambiguous):
+            parsed[name] = _parse(grid, name, hints, patient=True)
+            del grid.columns[name]
+    proven = {column.convention for column in parsed.values()}
+    marks, orders = [m for m in MARKS if m in proven], [o for o in ORDERS if o in proven]
+    hints = replace(
+        hints,
+        decimal=marks[0] if len(marks) == 1 else hints.decimal,
+        dates=orders[0] if len(orders) == 1 else hints.dates,
+    )
+    for name in list(grid.columns):
+        parsed[name] = _parse(grid, name, hints, patient=False)
+        del grid.columns[name]
+    table = pd.DataFrame({name: column.values for name, column in parsed.items()}, copy=False)
+    return table, _notes(parsed, quiet=hints.lenient)
+
+
+def as_written(grid: Grid, name: str) -> pd.Series:
+    """A column's cells as the file has them. Only an empty cell is missing."""
+    column = grid.columns[name]
+    if isinstance(column, pd.Series):
+        return column
+    cells = JOINT.join(column).replace(STORED, "").split(JOINT)
+    return _text(cells if grid.separator is None else map(unescape, cells), {""})
+
+
+def _parse(grid: Grid, name: str, hints: Hints, *, patient: bool) -> Parsed:
+    """One column. If ``patient``, an ambiguity is raised as such, to be tried again later."""
+    column = grid.columns[name]
+    if isinstance(column, pd.Series):
+        return _stored(grid, name, column, hints)
+    joined = _tidied(JOINT.join(column), escaped=grid.separator is not None)
+    if name in hints.text:
+        return Parsed(_without(_words(joined.split(JOINT), hints.missing), hints.missing))
+    try:
+        parsed = _values(_blanked(joined, MISSING | hints.missing), hints, grid, patient)
+    except Doubt as doubt:
+        if patient and isinstance(doubt, Ambiguous):
+            raise
+        if name not in hints.lenient:
+            cell = joined.split(JOINT)[doubt.position].replace(STORED, "")
+            raise _explained(doubt, name, grid.rows[doubt.position], cell) from None
+        parsed = Parsed(None)
+    if parsed and parsed.values is not None:
+        parsed = replace(parsed, values=_without(parsed.values, hints.missing))
+        return _unpacked(parsed, hints.dates, "ymd")
+    cells = joined.split(JOINT)
+    signs = {"-", "--", "---"} if "+" in cells else set()
+    words = _without(_words(cells, (MISSING_IN_TEXT - signs) | hints.missing), hints.missing)
+    # A date such as 01021984 has a leading zero, as a code has.
+    if parsed and parsed.note and (words.dropna().str.len() == 8).all():
+        digits = Parsed(pd.to_numeric(words))
+        if (dates := _unpacked(digits, hints.dates)) is not digits:
+            return dates
+    return Parsed(words, note=parsed.note if parsed else _oddity(words))
+
+
+def _tidied(joined: str, *, escaped: bool) -> str:
+    """The cells without stray spaces or invisible marks, and with one spelling for each accent."""
+    if not joined.isascii():
+        visible = re.sub(
+            "[\ufeff\u200b]", "", re.sub("[\u00a0\u2000-\u200a\u202f\u3000]", " ", joined)
+        )
+        joined = unicodedata.normalize("NFC", visible)
+    if escaped and "'" in joined:
+        joined = JOINT.join(map(unescape, joined.split(JOINT)))
+    if any(space in joined for space in " \t\r\n"):
+        joined = JOINT.join(map(str.strip, joined.replace("\r\n", "\n").split(JOINT)))
+    return joined
+
+
+def _blanked(joined: str, missing: set[str]) -> str:
+    """The cells with the missing ones emptied. One search is far quicker than a loop over them."""
+    if not (words := sorted(re.escape(word) for word in missing if word and word[0] in joined)):
+        return joined
+    return re.sub(f"{JOINT}(?:{'|'.join(words)})(?![^{JOINT}])", JOINT, JOINT + joined)[1:]
+
+
+def _values(joined: str, hints: Hints, grid: Grid, patient: bool) -> Parsed | None:
+    """The cells as numbers or dates, or None if they are text."""
+    try:
+        return parse_numbers(joined, hints.decimal) or parse_dates(joined.split(JOINT), hints.dates)
+    except Ambiguous as doubt:
+        # Where commas separate the cells, 1.234 is what it seems.
+        if patient or doubt.detail != "." or grid.separator not in (",", ""):
+            raise
+        return parse_numbers(joined, ".")
+
+
+def _oddity(words: pd.Series) -> str:
+    """What a user should know about a column that was read as text."""
+    distinct = words.dropna().unique()[:_INSPECTED].tolist()
+    if any(map(is_numeral, distinct)):
+        return "holds both numbers and words, and was read as text"
+    if len({word.casefold() for word in distinct}) < len(distinct):
+        return "has values that differ only in letter case, which were kept apart"
+    return ""
+
+
+def _words(cells: list[str], missing: Collection[str]) -> pd.Series:
+    return _text((cell.removeprefix(STORED) for cell in cells), {"", *missing})
+
+
+def _text(cells: Iterable[str], missing: set[str]) -> pd.Series:
+    """Equal cells share one string, so a column of categories takes little memory."""
+    seen: dict[str, str | float] = dict.fromkeys(missing, np.nan)
+    return pd.Series([seen.setdefault(cell, cell) for cell in cells])
+
+
+def _without(values: pd.Series, missing: Collection[str]) -> pd.Series:
+    """Codes are missing however the file spells them: -99 as -99.0, and a date in any order."""
+    if not missing:
+        return values
+    if values.dtype.kind == "M":
+        return values.mask(values.isin([day for word in missing for day in date_readings(word)]))
+    if values.dtype.kind not in "iuf":
+        return values.mask(
+            values.isin([c for c in values.dropna().unique() if is_code(c, missing)])
+        )
+    codes = [float(word.replace(",", ".")) for word in missing if _NUMBER.fullmatch(word)]
+    return narrowed(values.convert_dtypes().mask(values.isin(codes))) if codes else values
+
+
+def _unpacked(parsed: Parsed, *orders: str | None) -> Parsed:
+    """Numbers as dates, if all are such as 19841231 in one of these orders."""
+    if parsed.values is not None and parsed.values.dtype.kind == "i":
+        for order in filter(None, orders):
+            if (dates := packed_dates(parsed.values, order)) is not None:
+                return Parsed(dates, note=f"has dates of eight digits, with the {ORDERS[order]}")
+    return parsed
+
+
+def _stored(grid: Grid, name: str, values: pd.Series, hints: Hints) -> Parsed:
+    """A column whose type the file holds. Only an option, or an ISO date, overrules that."""
+    if values.dtype == object and isinstance(next(iter(values.dropna()), None), Decimal):
+        values = _decimals(values)
+    if values.dtype.kind not in "iufM":
+        words = _without(_text(values.astype(str).where(values.notna(), ""), {""}), hints.missing)
+        return Parsed(words) if name in hints.text else _stored_text(words, hints)
+    if values.dtype.kind != "M":
+        infinite = np.isinf(values.to_numpy(float, na_value=np.nan))
+        if infinite.any() and name not in {*hints.lenient, *hints.text}:
+            if not {"inf", "-inf"} & hints.missing:
+                place = int(infinite.argmax())
+                raise _explained(Stray("number", place), name, grid.rows[place], str(values[place]))
+            values = values.mask(infinite)
+        values = narrowed(values)
+    values = _without(values, hints.missing)
+    if name in hints.text:
+        return Parsed(_text(values.astype(str).where(values.notna(), ""), {""}))
+    return _unpacked(Parsed(values), hints.dates)
+
+
+def _decimals(values: pd.Series) -> pd.Series:
+    """Whole numbers stay exact, as text if they are too long for an integer."""
+    known = values.dropna()
+    if any(cell != cell.to_integral_value() for cell in known):
+        return values.astype(float)
+    whole = [None if cell is None else int(cell) for cell in values]
+    return pd.Series(whole, dtype="Int64" if max(known.max(), -known.min()) < 2**63 else object)
+
+
+def _stored_text(words: pd.Series, hints: Hints) -> Parsed:
+    distinct, cells = words.dropna().unique().tolist(), words.fillna("").tolist()
+    if not distinct:
+        return Parsed(words)
+    with suppress(Doubt):
+        if (hints.dates or all(map(is_iso_date, distinct))) and (
+            dates := parse_dates(cells, hints.dates)
+        ):
+            return replace(dates, values=_without(dates.values, hints.missing))
+        if all(map(is_numeral, distinct)):
+            numbers = hints.decimal and parse_numbers(JOINT.join(cells), hints.decimal)
+            if numbers and numbers.values is not None:
+                return numbers
+            return Parsed(words, note="is stored as text. To read numbers, give --decimal")
+    return Parsed(words)
+
+
+def _explained(doubt: Doubt, name: str, row: int, cell: str) -> PrivexError:
+    shown = repr(cell if len(cell) <= 40 else cell[:40] + "…")
+    where = f"Column {name!r} has {shown} in row {row}"
+    as_text = f"read the column as text with --text {name!r} (text=[{name!r}] in Python)"
+    if isinstance(doubt, Ambiguous) and doubt.kind == "number":
+        return PrivexError(
+            f"{where}, which is ambiguous: the {_MARK_NAMES[doubt.detail]} may mark decimals or "
+            "thousands. Give the file's decimal mark with --decimal . or --decimal , "
+            "(decimal='.' or decimal=',' in Python)."
+        )
+    if isinstance(doubt, Ambiguous):
+        orders = doubt.detail.split()
+        return PrivexError(
+            f"{where}, which is ambiguous: the date may have the "
+            f"{' or the '.join(ORDERS[order] for order in orders)}. Say which with "
+            f"{' or '.join(f'--dates {order}' for order in orders)} "
+            f"({' or '.join(f'dates={order!r}' for order in orders)} in Python), or {as_text}."
+        )
+    if doubt.detail == "unit":
+        return PrivexError(
+            f"{where}, in another unit than its other cells. Correct it, or {as_text}."
+        )
+    if doubt.detail:
+        manner, option = (
+            (f"a decimal {_MARK_NAMES[doubt.detail]}", "decimal")
+            if doubt.kind == "number"
+            else (f"the {ORDERS[doubt.detail]}", "dates")
+        )
+        return PrivexError(
+            f"{where}, which is not a {doubt.kind} with {manner}, as the column is read. Correct "
+            f"the cell, check --{option} ({option}= in Python), or {as_text}."
+        )
+    return PrivexError(
+        f"{where}, which is not a {doubt.kind} like the rest. Correct the cell, count it "
+        f"as missing with --missing {shown} (missing=[{shown}] in Python), or {as_text}."
+        + (_HEADER_HINT if doubt.position == 0 else "")
+    )
+
+
+def _notes(parsed: dict[str, Parsed], quiet: Collection[str]) -> list[str]:
+    used = {column.convention for column in parsed.values()}
+    notes = []
+    if marks := [f"a {name}" for mark, name in _MARK_NAMES.items() if mark in used]:
+        notes.append(f"The decimal mark is {' in some columns, and in others '.join(marks)}.")
+    for name, column in parsed.items():
+        if column.convention in ORDERS:
+            notes.append(f"Column {name!r} has dates with the {ORDERS[column.convention]}.")
+        if column.note and name not in quiet:
+            notes.append(f"Column {name!r} {column.note}.")
+    return notes

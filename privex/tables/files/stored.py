@@ -1,0 +1,132 @@
+"""Read the formats that store each column's type, and believe it: Parquet, SPSS and Stata."""
+
+import re
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+
+from privex.errors import PrivexError
+from privex.tables.files.cells import as_clock, is_code
+from privex.tables.files.layout import Grid, column_names
+from privex.tables.files.limits import check_shape
+
+#: For each display format: the day that it counts from, NumPy's unit, and how many make a step.
+_CALENDARS = {
+    r"([AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR)[\d.]*$": ("1582-10-14", "ms", 1000),
+    r"%-?t?d": ("1960-01-01", "D", 1),
+    r"%-?t[cC]": ("1960-01-01", "ms", 1),
+    r"%-?tm": ("1960-01", "M", 1),
+    r"%-?tq": ("1960-01", "M", 3),
+    r"%-?th": ("1960-01", "M", 6),
+}
+#: The formats of durations and times of day, with the seconds in a step.
+_CLOCKS = {r"[DM]?TIME[\d.]*$": 1, r"%-?t[cC][Hh][^DdNnYyCJj]*$": 1e-3}
+
+
+def library(name: str, kind: str) -> ModuleType:
+    """A module that comes with the ``formats`` extra."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise PrivexError(
+            f"{kind} files need the package {name.partition('.')[0]}, which comes with the "
+            "formats extra: pip install 'privex-book[formats]'. Or use CSV or xlsx."
+        ) from error
+
+
+def read_stored(path: Path, kind: str, missing: Collection[str]) -> Grid:
+    """The columns of a ``kind`` of file: Parquet, SPSS or Stata. ``missing`` is as the option."""
+    notes = [f"The file is in the {kind} format."]
+    frame = _parquet(path) if kind == "Parquet" else _labelled(path, kind, missing, notes)
+    if frame.empty:
+        raise PrivexError("The table is empty. Check that it was saved in full.")
+    names = column_names(list(frame.columns))
+    columns: dict[str, list[str] | pd.Series] = {
+        name: _column(name, cells, notes)
+        for name, (_, cells) in zip(names, frame.items(), strict=True)
+    }
+    return Grid(columns, range(1, len(frame) + 1), notes)
+
+
+def _damaged(kind: str, error: Exception) -> PrivexError:
+    return PrivexError(f"The file is damaged, or is not {kind} ({error}). Save it again.")
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    arrow, parquet = library("pyarrow", "Parquet"), library("pyarrow.parquet", "Parquet")
+    try:
+        with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            check_shape(file.metadata.num_rows, file.metadata.num_columns)
+            table = file.read()
+        indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        # An index that pandas saved is a column like any other if it has a name.
+        table = table.drop_columns([n for n in table.column_names if n.startswith("__index_level")])
+        for index in (i for i in indexes if isinstance(i, dict) and i["name"] is not None):
+            numbers = np.arange(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(table) and index["name"] not in table.column_names:
+                table = table.append_column(str(index["name"]), arrow.array(numbers))
+        exact = {arrow.int64(): pd.Int64Dtype(), arrow.uint64(): pd.UInt64Dtype()}
+        return table.to_pandas(ignore_metadata=True, date_as_object=False, types_mapper=exact.get)
+    except (arrow.ArrowException, OSError, UnicodeError) as error:
+        raise _damaged("Parquet", error) from error
+
+
+def _labelled(path: Path, kind: str, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
+    """An SPSS or Stata table. Codes become their labels where every code has one, in words."""
+    readstat = library("pyreadstat", kind)
+    read = readstat.read_sav if kind == "SPSS" else readstat.read_dta
+    try:
+        _, about = read(str(path), metadataonly=True)
+        check_shape(about.number_rows or 0, about.number_columns)
+        frame, about = read(str(path), disable_datetime_conversion=True)
+    except (readstat.ReadstatError, readstat.PyreadstatError, UnicodeError) as error:
+        raise _damaged(kind, error) from error
+    for name, stored_as in about.readstat_variable_types.items():
+        cells, labels = frame[name], about.variable_value_labels.get(name, {})
+        if labels:
+            cells = cells.mask(cells.isin([code for code in labels if is_code(str(code), missing)]))
+        # A scale may be labelled "0 Never", "1", "2" and so on.
+        words = [code for code, label in labels.items() if not is_code(str(code), [label.strip()])]
+        if words and cells.dropna().isin(words).all():
+            cells = cells.map(labels).astype(object)
+            notes.append(f"Column {name!r} was read as its value labels.")
+        elif stored_as != "string":
+            cells = cells.astype("float32" if stored_as == "float" else float)
+            cells = _by_format(cells, about.original_variable_types.get(name) or "")
+        frame[name] = cells
+    return frame
+
+
+def _by_format(numbers: pd.Series, shown_as: str) -> pd.Series:
+    """Dates and durations are stored as numbers, which only their display format explains."""
+    for pattern, seconds in _CLOCKS.items():
+        if re.match(pattern, shown_as):
+            return pd.to_timedelta(numbers * seconds, "s").dt.round("us")
+    if re.match(r"%-?tw", shown_as):  # Stata's years have 52 weeks.
+        years, weeks = np.divmod(numbers.to_numpy(float), 52)
+        return pd.Series(
+            np.datetime64("1960") + years.astype("m8[Y]") + (7 * weeks).astype("m8[D]")
+        )
+    for pattern, (start, unit, size) in _CALENDARS.items():
+        if re.match(pattern, shown_as):
+            steps = np.floor((numbers.to_numpy(float) * size).round(1)).astype(f"m8[{unit}]")
+            return pd.Series((np.datetime64(start) + steps).astype("datetime64[us]"))
+    return numbers
+
+
+def _column(name: str, cells: pd.Series, notes: list[str]) -> pd.Series:
+    if cells.dtype == "float32":
+        # By way of text, so that 1.1 does not become 1.100000023841858.
+        return pd.Series(cells.to_numpy().astype(str).astype(float))
+    if cells.dtype.kind == "M":
+        if cells.dt.tz is not None:
+            notes.append(f"Column {name!r} has time zones, converted to UTC.")
+            cells = cells.dt.tz_convert(None)
+        return cells.astype("datetime64[us]")
+    if cells.dtype.kind == "m":
+        return cells.astype(object).map(as_clock, na_action="ignore").where(cells.notna())
+    return cells.astype(object) if isinstance(cells.dtype, pd.CategoricalDtype) else cells

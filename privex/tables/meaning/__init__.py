@@ -1,0 +1,1 @@
+"""What a table's columns mean: their encoding, people, identifiers, constraints and schema."""

@@ -1,0 +1,118 @@
+"""Guess which numbers are codes, which no method may treat as quantities. A guess is a warning."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from privex.tables.files.dates import ORDERS, packed_dates
+from privex.tables.meaning.encoder import DAY, as_numbers, kind_of
+from privex.tables.meaning.identifiers import names_a_code
+
+#: How surveys write "refused", "unknown" and the like: 99, 998, 7777, 999.9, -9.
+_RESERVED = re.compile(r"-?(9+[5-9]?|77+|88+|66+)(\.9+)?|-[1-9]|[78]")
+_MOST_RESERVED = 5
+#: Any other far-off value is named only if this many rows have it.
+_LEAST_REPEATS = 5
+_YEARS = range(1800, 2101)
+#: A date this far from all others is a code even in one row: 9999-12-31, or 1900-01-01.
+_AGE = 80 * 365 * DAY
+
+
+def code_warnings(table: pd.DataFrame) -> list[str]:
+    """For each column that may hold codes, what was seen and the option that settles it."""
+    found = ((name, _doubt(column)) for name, column in table.items() if kind_of(column) != "text")
+    return [f"Column {name!r} {doubt}" for name, doubt in found if doubt]
+
+
+def _doubt(column: pd.Series) -> str:
+    values, counts = np.unique(as_numbers(column.dropna()), return_counts=True)
+    name, is_date = column.name, kind_of(column) == "date"
+    if len(values) < 2:
+        return ""
+    if len(far := _far_off(values, counts, is_date)):
+        shown = (
+            np.datetime_as_string(far.astype("M8[s]"), "auto") if is_date else map(_written, far)
+        )
+        codes = ",".join(shown)
+        return (
+            f"has {codes}, apart from its other values and likely a code for missing. If so, give "
+            f"--missing {codes} (missing= in read_table), which applies to every column. "
+            "Otherwise it counts as a quantity."
+        )
+    if is_date or (values % 1).any():
+        return ""
+    as_text = f"--text {name!r} (text= in read_table)"
+    for order in ORDERS:
+        if packed_dates(pd.Series(values), order, share=0.6) is not None:
+            return (
+                "may hold dates written as eight digits, but counts as a quantity. To read "
+                f"dates, give --dates {order} (dates= in read_table), and --missing for any other."
+            )
+    if _is_serial(values, counts):
+        return (
+            "looks like an identifier: its whole numbers differ and are nearly consecutive. If it "
+            f"is one, give --drop {name!r}."
+        )
+    if len(values) > 2 and ((names_a_code(name) and values[0] > 0) or _are_labels(values, counts)):
+        return (
+            "looks like a code, but counts as a quantity, so the release may have codes that do "
+            f"not exist. If it is one, give {as_text}, or --drop it."
+        )
+    return ""
+
+
+def _far_off(values: np.ndarray, counts: np.ndarray, is_date: bool) -> np.ndarray:
+    """The few values at either end that stand apart, and that are reserved or else repeated."""
+    found = []
+    for sign in (-1, 1):
+        ends, times = (sign * values)[::sign], counts[::sign]
+        # Codes at the other end must not widen the span that these are set against.
+        inner = next((v for v in ends[:_MOST_RESERVED] if not _is_long_code(sign * v)), ends[0])
+        for cut in range(max(1, len(ends) - _MOST_RESERVED), len(ends)):
+            outer, gap, span = sign * ends[cut:], ends[cut] - ends[cut - 1], ends[cut - 1] - inner
+            if is_date:
+                apart = gap >= 3 * span > 0 and (times[cut:].min() >= _LEAST_REPEATS or gap > _AGE)
+            elif all(_RESERVED.fullmatch(_written(value)) for value in outer):
+                # A negative code need only be alone below 0, in a column of amounts.
+                alone = outer[0] < 0 <= sign * ends[cut - 1] and (gap > 1 or span >= 10)
+                sure = _is_long_code(outer[-1]) or (times[cut:].sum() >= 3 and span > 0)
+                apart = sure and (alone or gap >= max(span, 3))
+            else:
+                apart = gap >= 10 * span and cut > 2 and times[cut:].min() >= _LEAST_REPEATS
+            if apart and (is_date or sign * outer[0] > 0):
+                found += outer.tolist()
+                break
+    return np.sort(found)
+
+
+def _is_long_code(value: float) -> bool:
+    return abs(value) > 60 and _RESERVED.fullmatch(_written(value)) is not None
+
+
+def _written(value: float) -> str:
+    return np.format_float_positional(value, trim="-")
+
+
+def _is_serial(values: np.ndarray, counts: np.ndarray) -> bool:
+    """So many values so close together would repeat, had they been measured."""
+    step = np.quantile(np.diff(values), 0.75)
+    return bool(len(values) >= max(0.98 * counts.sum(), 5 * step, 8) and step <= 4)
+
+
+def _are_labels(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether long numbers, of about one length, repeat and are no round amounts."""
+    digits = {len(_written(end)) for end in (values[0], values[-1])}
+    years = values[0] >= _YEARS.start and values[-1] < _YEARS.stop
+    repeated = counts.sum() >= 3 * len(values) and np.median(counts) > 1
+    # A measurement fills its range, and a price or a salary is mostly round.
+    scattered = np.ptp(values) > 3 * len(values) or values[0] >= 10_000
+    plain = (values % 5 == 0).mean() < 0.7 and (values % 10 == 9).mean() < 0.7
+    return bool(
+        values[0] >= 1000
+        and max(digits) - min(digits) <= 1
+        and not years
+        and repeated
+        and scattered
+        and plain
+    )
