@@ -34,3 +34,13 @@ def wilson_limits(share: Any, trials: int) -> tuple[Any, Any]:
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return centre - half, centre + half
+
+
+def mean_chance(mean: float, people: int, most: float = 1.0) -> Estimate:
+    """The mean of people's chances, each between 0 and ``most``, with Wilson's interval.
+
+    Chances vary no more than coin tosses with the same mean, so the interval errs on the wide
+    side. Unlike a t interval, it does not collapse when every chance is the same.
+    """
+    low, high = wilson_limits(min(mean / most, 1.0), people)
+    return Estimate(mean, min(max(low, 0) * most, mean), max(min(high, 1) * most, mean))

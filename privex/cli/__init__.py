@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from privex import __version__
-from privex.cli import book, judge, release, study
+from privex.cli import book, sharing, study
 from privex.errors import PrivexError
 
 
@@ -37,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (book.build, book.chapter, study.study, judge.audit, release.mask, judge.evaluate):
+for command in (book.build, book.chapter, study.study, sharing.audit, sharing.mask, sharing.evaluate):
     app.command(cls=_Command)(command)
 
 

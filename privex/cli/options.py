@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that a command hands on to the Python function that does its work."""
 
 import csv
 from collections.abc import Callable
@@ -11,64 +11,61 @@ import typer
 
 from privex.errors import PrivexError
 
-
-def list_option(help: str) -> Any:
-    """A repeatable option such as ``a,b``, whose value `items` splits."""
-    return typer.Option(metavar="A,B", help=help)
+Command = Callable[..., None]
 
 
-def items(values: list[str] | None) -> list[str] | None:
-    """The items of a `list_option`. One with a comma goes in double quotes."""
-    if values is None:
-        return None
-    try:
-        lines = [next(csv.reader([value], skipinitialspace=True), []) for value in values]
-    except csv.Error as error:
-        raise PrivexError("Put a name with a line break in double quotes.") from error
-    return [item.strip() for line in lines for item in line if item.strip()]
+def option(kind: Any, help: str, *names: str, metavar: str | None = None) -> Any:
+    """An option for `reads_a_table`. A ``list[str]`` is typed as ``a,b``, and may be repeated."""
+    metavar = "A,B" if kind == list[str] else metavar
+    return Annotated[kind | None, typer.Option(*names, help=help, metavar=metavar)]
 
 
-Jobs = Annotated[int | None, typer.Option(help="Processes. Default: one per core.")]
-Keep = Annotated[list[str] | None, list_option("Columns to release as they are.")]
-Drop = Annotated[list[str] | None, list_option("Columns to leave out.")]
-Person = Annotated[
-    str | None, typer.Option(help="The column that says whose a row is, if people have several.")
-]
-SchemaFile = Annotated[
-    Path | None, typer.Option(help="Each column's bounds or categories, for the private methods.")
-]
-Raw = Annotated[
-    bool, typer.Option("--raw", help="Do not round masked numbers or keep them in range.")
-]
-
+JOBS = option(int, "Processes. Default: one per core.")
+KEEP = option(list[str], "Columns to release as they are.")
+DROP = option(list[str], "Columns to leave out.")
+PERSON = option(str, "The column that says whose a row is, if people have several.")
+SCHEMA = option(Path, "Each column's bounds or categories, for the private methods.")
+RAW = option(bool, "Do not round masked numbers or keep them in range.", "--raw")
 _READING = {
-    "sheet": Annotated[str | None, typer.Option(help="The sheet to read: its name or place.")],
-    "decimal": Annotated[str | None, typer.Option(metavar=".|,", help="The file's decimal mark.")],
-    "dates": Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="The order in dates.")],
-    "text": Annotated[list[str] | None, list_option("Columns to read as text.")],
-    "missing": Annotated[list[str] | None, list_option("More words or codes that mean missing.")],
-    "encoding": Annotated[
-        str | None, typer.Option(help="That of a file not in Unicode or cp1252.")
-    ],
-    "header_row": Annotated[
-        int | None, typer.Option(help="The row of column names, or 0 for none.")
-    ],
+    "sheet": option(str, "The sheet to read: its name or place."),
+    "decimal": option(str, "The file's decimal mark.", metavar=".|,"),
+    "dates": option(str, "The order in dates.", metavar="dmy|mdy|ymd"),
+    "text": option(list[str], "Columns to read as text."),
+    "missing": option(list[str], "More words or codes that mean missing."),
+    "encoding": option(str, "That of a file whose letters come out wrong."),
+    "header_row": option(int, "The row of column names, or 0 for none."),
 }
 
 
-def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options of `read_table` to a command, which gets those given as ``**reading``."""
+def reads_a_table(command: Command | None = None, **options: Any) -> Any:
+    """Add the options of `read_table`, and any others, to a command that ends in ``**options``.
+
+    It gets only those that are given, so their defaults are the Python interface's.
+    """
+    if command is None:
+        return lambda command: reads_a_table(command, **options)
+    options |= _READING
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        reading = {name: arguments.pop(name) for name in _READING}
-        reading |= {name: items(reading[name]) for name in ("text", "missing")}
-        command(**arguments, **{name: v for name, v in reading.items() if v is not None})
+        given = {name: _split(arguments.pop(name)) for name in options}
+        command(**arguments, **{name: value for name, value in given.items() if value is not None})
 
     *own, _ = signature(command).parameters.values()
     added = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _READING.items()
+        for name, kind in options.items()
     ]
     run.__signature__ = signature(command).replace(parameters=own + added)  # type: ignore[attr-defined]
     return run
+
+
+def _split(value: Any) -> Any:
+    """A list option's items. One with a comma goes in double quotes."""
+    if not isinstance(value, list):
+        return value
+    try:
+        lines = [next(csv.reader([part], skipinitialspace=True), []) for part in value]
+    except csv.Error as error:
+        raise PrivexError("Put a name with a line break in double quotes.") from error
+    return [item.strip() for line in lines for item in line if item.strip()]

@@ -54,7 +54,7 @@ def mask(
             f"Column {table.columns[column]!r} has a missing value in row {table.index[row]}, and "
             f"{method} needs them all. Replace it, or use make_release, which fills in means."
         )
-    recipe = Recipe(chosen, k, names, target, raw=True, scale=scale, order="C")
+    recipe = Recipe(chosen, k, names, target, plain=True, scale=scale)
     made = recipe.apply(table, fresh_generator(seed))
     for note in filter(None, [*made.notes, chosen.uses_mdav and blocking_note(len(frame))]):
         warnings.warn(str(note), stacklevel=2)

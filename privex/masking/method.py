@@ -13,7 +13,6 @@ from privex.tables.meaning.schema import Schema
 #: Mixing refuses groups of fewer records than this multiple of the number of columns.
 LEAST_MULTIPLE = 2
 
-Order = Literal["C", "F"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,7 @@ class Context:
     known. ``target_is_masked`` says that they are also one of the columns being masked;
     otherwise they are released as they are. ``names`` and ``target_name`` name the columns.
 
-    ``scale`` is False if columns are to weigh as their raw units do. ``order`` says whether cells
-    are summed and drawn for by row (``C``) or by column (``F``). That decides only how ties fall,
-    and which noise a seed gives.
+    ``scale`` is False if columns are to weigh as their raw units do.
 
     ``schema`` has the columns' declared bounds and categories. With ``secure``, noise that carries
     a guarantee must not come from ``rng``. ``person_ids`` labels each row's person, if some have
@@ -40,7 +37,6 @@ class Context:
     target_is_masked: bool = False
     names: tuple[Hashable, ...] = ()
     scale: bool = True
-    order: Order = "C"
     target_name: Hashable = None
     schema: Schema | None = None
     secure: bool = False
@@ -65,14 +61,10 @@ class Parameter:
 
 
 class Grouped(NamedTuple):
-    """What a method returns if it works in groups: its release, and each row's group from 0.
-
-    ``on_target`` says that an unmasked target had a part in forming them.
-    """
+    """What a method returns if it works in groups: its release, and each row's group from 0."""
 
     values: Any
     groups: np.ndarray
-    on_target: bool = False
 
 
 @dataclass(frozen=True)

@@ -35,21 +35,12 @@ def _applied(
 ) -> pd.DataFrame:
     takes_seed = "seed" in inspect.signature(function).parameters
     options = {"seed": int(context.rng.integers(2**32))} if takes_seed else {}
-    given = table
-    try:
-        made = function(given.copy(), k, **options)
-    except KeyError as error:
-        if not context.target_is_masked or "target" not in str(error):
-            raise
-        # A function written for version 0.1 finds a masked target last, under this name.
-        given = table.set_axis([*table.columns[:-1], "target"], axis=1)
-        made = function(given.copy(), k, **options)
-    masked = as_frame(made, "The masked table")
-    if masked.shape[1] != table.shape[1]:
+    made = function(table.copy(), k, **options)
+    if not isinstance(made, pd.DataFrame) or made.shape[1] != table.shape[1]:
+        shape = f" of shape {made.shape}" if hasattr(made, "shape") else ""
         raise PrivexError(
-            f"Your function was given a table of shape {table.shape} and returned one of shape "
-            f"{masked.shape}. It must return the same columns."
+            f"Your function was given a table of shape {table.shape} and returned a "
+            f"{type(made).__name__}{shape}. It must return a DataFrame with the same columns."
         )
-    if isinstance(made, pd.DataFrame):
-        masked = masked[column_list(masked, given.columns)]
-    return masked.set_axis(table.columns, axis=1).infer_objects()
+    masked = as_frame(made, "The masked table")
+    return masked[column_list(masked, table.columns)].infer_objects()

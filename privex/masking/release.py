@@ -8,12 +8,12 @@ import pandas as pd
 
 from privex.checks import spread
 from privex.errors import PrivexError, Refused, quoted
-from privex.masking.method import GROUP_SIZE, Context, Grouped, Method, Order
+from privex.masking.method import GROUP_SIZE, Context, Grouped, Method
 from privex.masking.methods.leverage import without_lone_records
 from privex.masking.postprocessing import postprocessed
 from privex.masking.registry import METHODS
 from privex.masking.rounding import rounded
-from privex.tables.meaning.constraints import Constraints
+from privex.tables.meaning.constraints import Constraints, find_constraints
 from privex.tables.meaning.encoder import Encoder, as_target, filled, text_columns
 from privex.tables.meaning.pairing import is_one_to_one, source_rows
 from privex.tables.meaning.people import PersonIds, head_count
@@ -25,9 +25,9 @@ class Release:
     """A table as it would be written, but for the shuffle, and what its maker knows of it.
 
     The columns outside ``masked`` are as they were. If the release is ``paired``, row i stands for
-    person i; otherwise it may have any rows. ``groups`` are those that the method formed, with the
-    target's help if ``on_target``. ``unrounded`` is the table before any rounding. ``notes`` tell
-    of anything unusual that the method did.
+    person i; otherwise it may have any rows. ``groups`` are those that the method formed, and
+    ``unrounded`` is the table before any rounding. ``notes`` tell of anything unusual that the
+    method did, and ``constraints`` are those that the original obeys.
     """
 
     table: pd.DataFrame
@@ -35,9 +35,9 @@ class Release:
     paired: bool = True
     recipe: "Recipe | None" = None
     groups: np.ndarray | None = None
-    on_target: bool = False
     unrounded: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    constraints: Constraints = field(default_factory=Constraints)
 
     @property
     def method(self) -> Method | None:
@@ -54,9 +54,9 @@ class Release:
 class Recipe:
     """How to release a table: ``masked`` names the columns to mask, and the others are kept.
 
-    ``target`` names the column that models will predict. With ``raw``, masked numbers are neither
-    rounded nor kept in range. Given the table's ``constraints``, a release by one of our methods is
-    `postprocessed`. `Context` explains the rest.
+    ``target`` names the column that models will predict. Masked numbers are rounded and kept in
+    range unless ``raw``, and the release is held to the table's constraints. A ``plain`` release
+    has neither step: it is the bare transformation that the talk studies. `Context` has the rest.
     """
 
     method: Method
@@ -64,11 +64,10 @@ class Recipe:
     masked: list[Any]
     target: Any = None
     raw: bool = False
+    plain: bool = False
     scale: bool = True
-    order: Order = "F"
     schema: Schema | None = None
     secure: bool = False
-    constraints: Constraints | None = None
 
     def apply(
         self, table: pd.DataFrame, rng: np.random.Generator, person_ids: PersonIds = None
@@ -78,10 +77,58 @@ class Recipe:
         places = {name: j for j, name in enumerate(table.columns.tolist())}
         chosen = [places.pop(name) for name in self.masked]
         original, kept = table.take(chosen, axis=1), table.take([*places.values()], axis=1)
-        order = np.argsort([*chosen, *places.values()])
+        k = self._checked_k(original, kept, person_ids)
+        context = Context(
+            rng,
+            units=np.ones(len(chosen)),
+            target=None if self.target is None else as_target(table[self.target]),
+            target_is_masked=self.target in self.masked,
+            names=tuple(self.masked),
+            scale=self.scale,
+            target_name=self.target,
+            schema=self.schema,
+            secure=self.secure,
+            person_ids=person_ids,
+        )
+        made = _made(method, original, k, context)
+        masked, groups = made if isinstance(made, Grouped) else (made, None)
+
+        paired = bool(method.keeps_rows)
+        if method.keeps_rows is None:
+            sources = source_rows(original, masked)
+            if sources is not None and (paired := is_one_to_one(sources, len(table))):
+                back = sources.argsort()
+                masked, groups = masked.iloc[back], None if groups is None else groups[back]
+            elif sources is not None:
+                kept = kept.iloc[sources].reset_index(drop=True)
+            elif kept.shape[1] and len(masked) != len(kept):
+                raise self._nobodys(kept)
+        if not method.keeps_rows:
+            masked = masked.reset_index(drop=True)
+
+        # Rounding takes its decimals and ranges from the data.
+        unrounded = None if self.plain or self.raw or method.private else masked
+        masked = masked if unrounded is None else rounded(masked, original)
+        constraints = Constraints() if self.plain else find_constraints(table, person_ids)
+        if not (self.plain or method.keeps_rows is None or method.truthful):
+            twins = groups if method.takes == "table" else None
+            masked = postprocessed(masked, unrounded, original, constraints, twins, k, context)
+
+        def whole(part: pd.DataFrame) -> pd.DataFrame:
+            order = np.argsort([*chosen, *places.values()])
+            return pd.concat([part, kept], axis=1).take(order, axis=1) if kept.shape[1] else part
+
+        before = None if unrounded is None else whole(unrounded)
+        return Release(
+            whole(masked), self.masked, paired, self, groups, before, context.notes, constraints
+        )
+
+    def _checked_k(self, original: pd.DataFrame, kept: pd.DataFrame, ids: PersonIds) -> float:
+        """k as the method takes it, if the method can be applied to these columns and people."""
+        method = self.method
         k = method.checked_k(self.k, *original.shape)
-        if person_ids is not None:
-            _check_people(method, k, head_count(len(table), person_ids))
+        if ids is not None:
+            _check_people(method, k, head_count(len(original), ids))
         if text := untreatable(original, method):
             able = ", ".join(name for name, other in METHODS.items() if other.takes == "table")
             raise PrivexError(
@@ -92,45 +139,7 @@ class Recipe:
             raise self._nobodys(kept)
         if method.keeps_rows is False and not method.private:
             Encoder(original)  # Names any number that cannot be computed with, as the others do.
-        target = None if self.target is None else as_target(table[self.target])
-        is_masked, names = self.target in self.masked, tuple(self.masked)
-        context = Context(
-            rng, np.ones(len(names)), target, is_masked, names, self.scale, self.order, self.target
-        )
-        context = replace(context, schema=self.schema, secure=self.secure, person_ids=person_ids)
-        made = _made(method, original, k, context)
-        masked, groups, on_target = made if isinstance(made, Grouped) else (made, None, False)
-
-        paired = bool(method.keeps_rows)
-        if not paired:
-            sources = source_rows(original, masked) if method.keeps_rows is None else None
-            if sources is not None and (paired := is_one_to_one(sources, len(table))):
-                back = sources.argsort()
-                masked, groups = masked.iloc[back], None if groups is None else groups[back]
-            else:
-                kept = self._beside(kept, sources, len(masked))
-            masked = masked.reset_index(drop=True)
-
-        def whole(part: pd.DataFrame) -> pd.DataFrame:
-            return pd.concat([part, kept], axis=1).take(order, axis=1) if kept.shape[1] else part
-
-        # Rounding takes its decimals and ranges from the data.
-        unrounded = None if self.raw or method.private else masked
-        masked = masked if unrounded is None else rounded(masked, original)
-        if self.constraints is not None and method.keeps_rows is not None and not method.truthful:
-            twins = groups if method.takes == "table" else None
-            masked = postprocessed(masked, unrounded, original, self.constraints, twins, k, context)
-        before = None if unrounded is None else whole(unrounded)
-        rest = groups, on_target or is_masked, before, context.notes
-        return Release(whole(masked), self.masked, paired, self, *rest)
-
-    def _beside(self, kept: pd.DataFrame, sources: np.ndarray | None, rows: int) -> pd.DataFrame:
-        """The kept columns for a release that lacks a row for each person."""
-        if sources is not None:
-            return kept.iloc[sources].reset_index(drop=True)
-        if kept.shape[1] and rows != len(kept):
-            raise self._nobodys(kept)
-        return kept
+        return k
 
     def _nobodys(self, kept: pd.DataFrame) -> PrivexError:
         return PrivexError(

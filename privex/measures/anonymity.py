@@ -1,6 +1,6 @@
 """k-anonymity and its refinements: who shares each combination of quasi-identifiers."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from privex.checks import as_frame, column_list
 from privex.errors import PrivexError
 from privex.tables.meaning.encoder import joint_labels
+from privex.tables.meaning.people import PersonIds, head_counts
 
 
 def k_anonymity(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> int:
@@ -16,6 +17,12 @@ def k_anonymity(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) 
     A missing cell is a value of its own, so no row is overlooked.
     """
     return int(np.bincount(class_labels(frame, columns)).min())
+
+
+def smallest_class(table: pd.DataFrame, columns: Sequence[Hashable], ids: PersonIds) -> int:
+    """The fewest different people whose rows agree on the columns, which may be none."""
+    labels = class_labels(table, columns) if columns else np.zeros(len(table), dtype=int)
+    return int(head_counts(labels, ids).min())
 
 
 def class_labels(frame: pd.DataFrame, columns: Iterable[Hashable] | None = None) -> np.ndarray:

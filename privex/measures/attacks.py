@@ -1,8 +1,11 @@
-"""Every attack. The study, the audit and ``privex mask`` all run them through `assess`."""
+"""Every attack, and the one assessment of risk, which the study and every report go through."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
+from privex.estimates import Estimate
 from privex.measures import (
     assignment,
     attributes,
@@ -14,6 +17,7 @@ from privex.measures import (
     span,
 )
 from privex.measures.threat_model import ThreatModel
+from privex.tables.meaning.people import head_count
 
 
 def always(threat: ThreatModel) -> bool:
@@ -35,14 +39,15 @@ def has_target_and_outsiders(threat: ThreatModel) -> bool:
 class Attack:
     """``run(threat)`` gives the figure ``name``, or a dict of figures, if ``applies(threat)``.
 
-    ``label`` is the reader's name for the figure, and ``others`` has those of any further ones.
-    A ``costly`` attack runs only where it is asked for by name. The figure of one that ``links``
-    counts towards the strongest linkage risk.
+    A figure is a number, or an `Estimate` if one release can give it an interval. ``label`` is
+    the reader's name for it, and ``others`` has those of any further ones. The figures of an attack
+    with no label are no columns of a study. A ``costly`` attack runs only where it is asked for by
+    name. The figure of one that ``links`` counts towards the strongest linkage risk.
     """
 
     name: str
     label: str
-    run: Callable[[ThreatModel], float | Mapping[str, float]]
+    run: Callable[[ThreatModel], float | Estimate | Mapping[str, Any]]
     applies: Callable[[ThreatModel], bool] = always
     others: Mapping[str, str] | None = None
     costly: bool = False
@@ -52,6 +57,20 @@ class Attack:
 def _is_rounded_projection(threat: ThreatModel) -> bool:
     release = threat.release
     return release.unrounded is not None and release.method is not None and release.method.projects
+
+
+def _counts(threat: ThreatModel) -> dict[str, float]:
+    """The numbers of people behind the other figures, which a report gives beside them."""
+    tried, (members, outsiders) = linkage.tried(threat), threat.once(copies.copy_rates)
+    return span.span_counts(threat) | {
+        "members": threat.people.sizes[0],
+        "people": head_count(len(tried), threat.people.ids_at(tried)),
+        "k_anonymity": linkage.least_twins(threat, threat.release.masked),
+        "k_anonymity_with_kept": linkage.least_twins(threat, threat.release.table),
+        "unique_people": copies.unique_members(threat.people),
+        "members_copied": members,
+        "outsiders_copied": outsiders,
+    }
 
 
 STRONGEST = "strongest_linkage_risk"
@@ -105,13 +124,13 @@ ATTACKS = {
             "informed_linkage_risk",
             "Linkage by an informed intruder",
             informed.informed_linkage,
-            lambda threat: paired(threat) and len(threat.release.table) <= informed.MOST_ROWS,
+            informed.is_affordable,
             links=True,
         ),
         Attack(
             "membership_risk",
             "Membership risk",
-            lambda threat: threat.once(membership.membership).figures(),
+            membership.membership,
             membership.has_outsiders,
             {
                 "true_positive_rate": "Members caught at 1% false positives",
@@ -124,11 +143,13 @@ ATTACKS = {
         Attack(
             "membership_by_shadow",
             _BY_SCORE["membership_by_shadow"],
-            lambda threat: threat.once(membership.membership, True).figures(),
+            partial(membership.membership, thorough=True),
             membership.has_outsiders,
             costly=True,
         ),
-        Attack("every_secret", "Each secret", attributes.every_secret, costly=True),
+        Attack("every_secret", "", attributes.every_secret, costly=True),
+        Attack("uniform_groups", "", attributes.uniform_groups, costly=True),
+        Attack("counts", "", _counts, costly=True),
     )
 }
 
@@ -140,17 +161,18 @@ def usual_attacks() -> tuple[str, ...]:
 
 def figures(names: Iterable[str]) -> dict[str, str]:
     """The figures that these attacks give, with their labels."""
-    attacks = [ATTACKS[name] for name in names]
+    attacks = [ATTACKS[name] for name in names if ATTACKS[name].label]
     found = {k: v for a in attacks for k, v in {a.name: a.label, **(a.others or {})}.items()}
     return found | {STRONGEST: "Strongest linkage risk"} if any(a.links for a in attacks) else found
 
 
-def assess(threat: ThreatModel, names: Iterable[str] | None = None) -> dict[str, float]:
+def assess(threat: ThreatModel, names: Iterable[str] | None = None) -> dict[str, Estimate]:
     """The figures of the named attacks, by default the usual ones, that apply to the release."""
-    found: dict[str, float] = {}
+    found: dict[str, Estimate] = {}
     for name in usual_attacks() if names is None else names:
         if (attack := ATTACKS[name]).applies(threat):
             result = attack.run(threat)
-            found |= result if isinstance(result, Mapping) else {name: result}
-    linked = [value for name, value in found.items() if name in ATTACKS and ATTACKS[name].links]
-    return found | {STRONGEST: max(linked)} if linked else found
+            for key, figure in (result if isinstance(result, Mapping) else {name: result}).items():
+                found[key] = figure if isinstance(figure, Estimate) else Estimate(figure)
+    linked = [f.value for name, f in found.items() if name in ATTACKS and ATTACKS[name].links]
+    return found | {STRONGEST: Estimate(max(linked))} if linked else found

@@ -27,21 +27,13 @@ def attribute_risk(threat: ThreatModel) -> dict[str, float]:
     return {"attribute_risk": members - outsiders, "attribute_rate": members}
 
 
-def secret_rates(threat: ThreatModel) -> dict[Any, dict[str, float]]:
-    """Each secret's `guessing_rates`, and the share of people in a ``uniform`` group."""
-    found = {
-        secret: dict(zip(("members", "outsiders"), guessing_rates(threat, secret), strict=True))
-        for secret in threat.people.secrets
-    }
-    for secret, amount in threat.once(people_in_uniform_groups).items():
-        found.setdefault(secret, {})["uniform"] = amount / threat.people.sizes[0]
-    return found
-
-
 def every_secret(threat: ThreatModel) -> dict[str, float]:
-    """`secret_rates` as the columns of a row: "members: NAME" and so on."""
-    secrets = secret_rates(threat).items()
-    return {f"{figure}: {name}": rate for name, rates in secrets for figure, rate in rates.items()}
+    """Each secret's `guessing_rates`, as the figures "members: NAME" and "outsiders: NAME"."""
+    return {
+        f"{side}: {secret}": rate
+        for secret in threat.people.secrets
+        for side, rate in zip(("members", "outsiders"), guessing_rates(threat, secret), strict=True)
+    }
 
 
 def guessing_rates(threat: ThreatModel, secret: Any) -> tuple[float, float]:
@@ -68,8 +60,8 @@ def guessing_rates(threat: ThreatModel, secret: Any) -> tuple[float, float]:
     return members, outsiders
 
 
-def people_in_uniform_groups(threat: ThreatModel) -> dict[Any, int]:
-    """For each column that may be a secret, the members whose released twins all share their value.
+def uniform_groups(threat: ThreatModel) -> dict[str, float]:
+    """As "uniform: NAME", the share of members whose released twins all have their value of it.
 
     Twins agree on the masked columns that are known. An intruder who finds such a group learns the
     value without finding the person's row. A missing value does not make a group diverse. Where
@@ -93,7 +85,8 @@ def people_in_uniform_groups(threat: ThreatModel) -> dict[Any, int]:
     exposed, person_ids = uniform & secrets.notna().to_numpy(), people.ids_at(grouped.nonzero()[0])
     if person_ids is not None:
         exposed = pd.DataFrame(exposed).groupby(person_ids).any().to_numpy()
-    return dict(zip(secrets.columns, exposed.sum(axis=0).tolist(), strict=True))
+    shares = exposed.sum(axis=0) / people.sizes[0]
+    return {f"uniform: {name}": float(share) for name, share in zip(secrets, shares, strict=True)}
 
 
 def _everyone(people: People) -> list[pd.DataFrame]:

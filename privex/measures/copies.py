@@ -22,7 +22,7 @@ def copied(threat: ThreatModel) -> float:
     A member is unique if no other member has their row, so an outsider is like them if no member
     has the outsider's. Rows are compared on the columns that the intruder knows.
     """
-    members, outsiders = copy_rates(threat)
+    members, outsiders = threat.once(copy_rates)
     return members - outsiders
 
 

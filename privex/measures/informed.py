@@ -20,7 +20,15 @@ from privex.tables.meaning.encoder import as_target
 _SLACK = 1e-8
 #: An attack holds a score for each person tried and each released row.
 _MOST_PEOPLE, _MOST_SCORES = 500, 10**7
-MOST_ROWS = 100_000
+#: Time grows with the cube of the columns.
+_MOST_ROWS, _MOST_COLUMNS = 100_000, 500
+
+
+def is_affordable(threat: ThreatModel) -> bool:
+    """Whether the attack applies to the release, and can be run."""
+    release = threat.release
+    small = len(release.table) <= _MOST_ROWS and len(release.masked) <= _MOST_COLUMNS
+    return release.paired and small
 
 
 def informed_linkage(threat: ThreatModel) -> float:

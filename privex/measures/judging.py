@@ -46,7 +46,7 @@ def membership_risk(
     if recipe:
         recipe.method.checked_k(k, *table.shape)
     judged = Release(aligned(release, table, "release"), list(table), False, recipe)
-    return max(membership(ThreatModel(people, judged), thorough=True).risk, 0.0)
+    return membership(ThreatModel(people, judged), thorough=True)["membership_risk"].value
 
 
 def check_holdout(people: People) -> None:

@@ -1,13 +1,15 @@
 """Linkage: can an intruder who holds a person's original values find their released row?"""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from privex.checks import spread
+from privex.estimates import Estimate, mean_chance
 from privex.masking.release import Release
-from privex.measures.anonymity import class_labels
+from privex.measures.anonymity import class_labels, smallest_class
 from privex.measures.lookup import hit_rates
 from privex.measures.threat_model import People, ThreatModel
 from privex.tables.meaning.pairing import paired
@@ -33,13 +35,14 @@ def linkage_risk(frame: pd.DataFrame, masked: pd.DataFrame) -> float:
     return float(_nearest(threat, masked, np.arange(len(frame)))[0].mean())
 
 
-def nearest_record(threat: ThreatModel) -> dict[str, float]:
+def nearest_record(threat: ThreatModel) -> dict[str, Estimate | float]:
     """Linkage on the masked columns: its mean, and the most exposed person's."""
     chances, _ = threat.once(_on_masked)
-    return {"linkage_risk": float(chances.mean()), "worst_linkage_risk": float(chances.max())}
+    mean = _mean(threat, chances, threat.release.masked)
+    return {"linkage_risk": mean, "worst_linkage_risk": float(chances.max())}
 
 
-def with_kept(threat: ThreatModel) -> float:
+def with_kept(threat: ThreatModel) -> Estimate:
     """Linkage on the masked columns, among the records that match the person's kept values."""
     (chances, units), labels = threat.once(_on_masked), kept_classes(threat)
     if labels.any():
@@ -48,12 +51,18 @@ def with_kept(threat: ThreatModel) -> float:
         # A coordinate in tiny units puts every other record out of reach.
         known, after = np.column_stack([before[people], labels[people]]), np.c_[after, labels]
         chances = _chances(threat, known, people, after, np.append(units, 1e-9))
-    return float(chances.mean())
+    return _mean(threat, chances, threat.release.table)
 
 
-def before_rounding(threat: ThreatModel) -> float:
+def before_rounding(threat: ThreatModel) -> Estimate:
     """Rounding knocks a projection off its subspace, where an intruder can put it back."""
-    return float(_nearest(threat, threat.release.unrounded, tried(threat))[0].mean())
+    chances, _ = _nearest(threat, threat.release.unrounded, tried(threat))
+    return mean_chance(float(chances.mean()), len(chances))
+
+
+def least_twins(threat: ThreatModel, columns: Iterable[Any]) -> int:
+    """The release's k, in people, on those of the columns that the intruder knows."""
+    return threat.once(_least_twins, threat.people.known_of(columns))
 
 
 def tried(threat: ThreatModel) -> np.ndarray:
@@ -75,6 +84,18 @@ def masked_points(threat: ThreatModel, columns: tuple[Any, ...]) -> tuple[np.nda
 def kept_classes(threat: ThreatModel) -> np.ndarray:
     """A label for each member, shared by those who agree on the kept columns that are known."""
     return threat.people.once(_classes, threat.people.known_of(threat.release.kept))
+
+
+def _least_twins(threat: ThreatModel, columns: tuple[Any, ...]) -> int:
+    ids = threat.people.ids_at() if threat.release.paired else None
+    return smallest_class(threat.release.table, columns, ids)
+
+
+def _mean(threat: ThreatModel, chances: np.ndarray, columns: Iterable[Any]) -> Estimate:
+    """Twins on the columns cap the chance of someone with a single row at 1/k."""
+    capped = chances.max() < 1 and threat.people.person_ids is None
+    most = 1 / least_twins(threat, columns) if capped else 1
+    return mean_chance(float(chances.mean()), len(chances), most)
 
 
 def _on_masked(threat: ThreatModel) -> tuple[np.ndarray, np.ndarray]:

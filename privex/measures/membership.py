@@ -6,13 +6,14 @@ several rows is scored by their mean rank.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
 from privex.errors import PrivexError
+from privex.estimates import Estimate, Z
 from privex.measures.scores import FOLDS, Candidates
 from privex.measures.threat_model import People, ThreatModel
 from privex.tables.meaning.people import per_person
@@ -27,35 +28,16 @@ OUTLIERS = 0.1
 _SHADOW_RUNS = 2
 
 
-class Membership(NamedTuple):
-    """The best attack's 2·AUC - 1, which sampling can make negative, and its standard error.
-
-    ``caught`` is the share of members found at `FALSE_POSITIVES`, ``outliers`` the risk among
-    those, and ``attacks`` has each attack's own 2·AUC - 1.
-    """
-
-    risk: float
-    error: float
-    caught: float
-    outliers: float
-    attacks: dict[str, float]
-
-    def figures(self) -> dict[str, float]:
-        """The columns of a table of results."""
-        return {
-            "membership_risk": max(self.risk, 0.0),
-            "true_positive_rate": self.caught,
-            "outlier_membership_risk": self.outliers,
-        } | {f"membership_by_{name}": value for name, value in self.attacks.items()}
-
-
 def has_outsiders(threat: ThreatModel) -> bool:
     """Whether there are enough people on both sides to tell apart."""
     return min(threat.people.sizes) >= LEAST_OUTSIDERS
 
 
-def membership(threat: ThreatModel, thorough: bool = False) -> Membership:
-    """Run the attacks. A ``thorough`` intruder also grows trees, and tries the recipe if any."""
+def membership(threat: ThreatModel, thorough: bool = False) -> dict[str, Any]:
+    """The risk, that among outliers, the share of members caught, and each attack's own figure.
+
+    A ``thorough`` intruder also grows trees, and tries the release's recipe if it has one.
+    """
     candidates, scores = threat.people.once(Candidates), dict(threat.once(_scores))
     if thorough:
         scores["shadow"] = (
@@ -72,16 +54,17 @@ def membership(threat: ThreatModel, thorough: bool = False) -> Membership:
     chosen = _crossed(ranks, member, fold, _lead)
     outlier = isolation >= np.quantile(isolation, 1 - OUTLIERS)
     names = np.array([name for name, variants in scores.items() for _ in variants])
-    each = {
-        str(name): _advantage(_crossed(ranks[names == name], member, fold, _lead), member)[0]
-        for name in dict.fromkeys(names)
+    risk, error = _advantage(chosen, member)
+    limits = np.clip([risk, risk - Z * error, max(risk, 0) + Z * error], 0, 1)
+    figures = {
+        "membership_risk": Estimate(*limits.tolist()),
+        "true_positive_rate": _caught(_crossed(ranks, member, fold, _caught)[None], member).item(),
+        "outlier_membership_risk": _advantage(chosen[outlier], member[outlier])[0],
     }
-    return Membership(
-        *_advantage(chosen, member),
-        float(_caught(_crossed(ranks, member, fold, _caught)[None], member)[0]),
-        _advantage(chosen[outlier], member[outlier])[0],
-        each,
-    )
+    for name in dict.fromkeys(names):
+        own = _crossed(ranks[names == name], member, fold, _lead)
+        figures[f"membership_by_{name}"] = _advantage(own, member)[0]
+    return figures
 
 
 def _scores(threat: ThreatModel) -> dict[str, list[np.ndarray]]:
@@ -143,16 +126,16 @@ def _shadow(threat: ThreatModel, candidates: Candidates, ranks: np.ndarray) -> l
     scores = np.empty(ranks.shape[1])
     for (own, _), runs in zip(candidates.folds(), threat.people.once(_practices), strict=True):
         try:
-            clues = [
+            examples = [
                 _ranked(them.scores(recipe.apply(half.members, rng, half.ids_at()).table)).T
                 for half, them in runs
             ]
         except PrivexError:  # The method needs more rows than the intruder has.
             return []
-        if not clues:
+        if not examples:
             return []
         labels = np.concatenate([them.is_member for _, them in runs])
-        classifier = LogisticRegression().fit(np.vstack(clues), labels)
+        classifier = LogisticRegression().fit(np.vstack(examples), labels)
         scores[own] = classifier.decision_function(ranks.T[own])
     return [scores]
 

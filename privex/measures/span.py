@@ -9,7 +9,7 @@ groups. They try the whole table, the sets that show in the release because they
 column, and a search for a few records whose affine span holds the person.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,31 +28,28 @@ _PROBE = 30
 _MOST_PEOPLE = 20_000
 
 
-class Solved(NamedTuple):
-    """For each member and each outsider tried, whether the column ``secret`` was solved for."""
-
-    secret: Any
-    members: np.ndarray
-    outsiders: np.ndarray
-
-    @property
-    def outcome(self) -> str:
-        """In words, to follow "solved for"."""
-        return f"{self.secret!r} exactly for {self.members.sum():,} of {len(self.members):,} people"
-
-
 def span_risk(threat: ThreatModel) -> float:
     """The share of members whose secret is recovered exactly, less that of any outsiders."""
-    if (found := threat.once(solved)) is None:
+    if (found := threat.once(_solved)) is None:
         return 0.0
-    return float(found.members.mean() - found.outsiders.sum() / max(len(found.outsiders), 1))
+    _, members, outsiders = found
+    return float(members.mean() - outsiders.sum() / max(len(outsiders), 1))
 
 
-def solved(threat: ThreatModel) -> Solved | None:
-    """The attack on the target, or else on the last masked column that varies; None if futile.
+def span_counts(threat: ThreatModel) -> dict[str, int]:
+    """If the attack ran, the members whom it was ``tried`` on and ``solved`` for, by its secret."""
+    if (found := threat.once(_solved)) is None:
+        return {}
+    secret, members, _ = found
+    return {f"tried: {secret}": len(members), f"solved: {secret}": int(members.sum())}
 
-    It is worth running on a changed table that keeps the least-squares fit. That is a test of the
-    release, so it catches a user's function too. Rounding only blurs the answer, and is left out.
+
+def _solved(threat: ThreatModel) -> tuple[Any, np.ndarray, np.ndarray] | None:
+    """The secret, and which members and outsiders it is solved for; None if that is futile.
+
+    The secret is the target, or else the last masked column that varies. The attack is worth
+    running on a changed table that keeps the least-squares fit. That is a test of the release, so
+    it catches a user's function too. Rounding only blurs the answer, and is left out.
     """
     release = threat.release
     if (held := threat.people.once(_held, tuple(release.masked))) is None:
@@ -65,7 +62,7 @@ def solved(threat: ThreatModel) -> Solved | None:
         return None
     members = members[threat.sample(_MOST_PEOPLE)]
     found = recovered(np.vstack([members, outsiders]), released)
-    return Solved(secret, found[: len(members)], found[len(members) :])
+    return secret, found[: len(members)], found[len(members) :]
 
 
 def _held(people: People, masked: tuple[Any, ...]) -> tuple[Any, ...] | None:

@@ -1,38 +1,44 @@
-"""`privex.audit`: audit a user's table, and save the report, the results and the verdict."""
+"""`privex.audit`: a search for the best release of a user's table, and then the report on it."""
 
 import os
-import warnings
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from privex.checks import as_frame, fresh_generator
+from privex.checks import as_frame, fresh_generator, whole_number
 from privex.errors import PrivexError
-from privex.measures.attacks import STRONGEST
-from privex.sharing.advice import mask_command, recommendation, secrets_of
-from privex.sharing.audit_page import render
-from privex.sharing.problem import checked_options, checked_problem
+from privex.measures.attacks import RISKS, STRONGEST
+from privex.sharing.advice import advice
+from privex.sharing.command import mask_command
+from privex.sharing.comparison import RECORDS, Comparison, judging_design
+from privex.sharing.limits import Limits
+from privex.sharing.page import render
+from privex.sharing.problem import Problem, methods_to_try, people_with_target, scopes_to_try
 from privex.sharing.records import Origin, as_json, as_plain, write_folder
-from privex.sharing.release import checked_table, with_names_of
+from privex.sharing.release import checked_table, handed_over, share
+from privex.sharing.report import Report, secrets
 from privex.sharing.roles import Names, as_names
-from privex.sharing.search import Findings, release_of, run_audit
+from privex.sharing.search import Search
+from privex.sharing.search_page import search_values
+from privex.sharing.summary import paragraphs, sections
+from privex.sharing.warnings import table_warnings
+from privex.study.plan import checked_repeats
 from privex.tables.files.formulas import as_csv
 from privex.tables.meaning.encoder import categories, text_columns
-from privex.tables.read import match_columns, read_source
+from privex.tables.meaning.schema import read_schema
+from privex.tables.read import read_source
+from privex.threads import cores
 
 FILES = ("report.html", "results.csv", "audit.json")
-_MEASURES = (
-    *("drift", "r2", "linkage_risk", "worst_linkage_risk", STRONGEST, "membership_risk"),
-    *(
-        "true_positive_rate",
-        "outlier_membership_risk",
-        "copied",
-        "attribute_risk",
-        "attribute_rate",
-    ),
+_MEASURES = ("drift", "r2", "linkage_risk", "worst_linkage_risk", STRONGEST, *RISKS, "copied")
+_MEASURES += ("attribute_risk", "attribute_rate")
+#: The figures that need outsiders, which only the splits have.
+_FROM_SPLITS = (*RISKS, "membership_by_", "members: ", "outsiders: ")
+_FROM_FRAME = (
+    "This audit's .release() returns the table to share. Any command below needs the original "
+    "saved as table.csv, without its index."
 )
 
 
@@ -43,87 +49,121 @@ class Audit:
     The object itself holds the ``table``, so as to make its release.
     """
 
-    findings: Findings
+    search: Search
     origin: Origin
     table: pd.DataFrame
-    day: date = field(default_factory=date.today)
 
     @property
     def results(self) -> pd.DataFrame:
         """A row per stage, split, scope, method, k and model, as in results.csv."""
-        rows = self.findings.results
-        return rows.loc[:, ~rows.columns.str.contains(": |^importances$|^every_secret$")]
+        rows = self.search.results
+        return rows.loc[:, ~rows.columns.str.contains(": |^importances$")]
+
+    @property
+    def report(self) -> Report | None:
+        """That on the recommended release of the whole table, with what only splits can show."""
+        problem, choice = self.search.problem, self.search.choice
+        if choice is None:
+            return None
+        comparison = Comparison(
+            choice.results.replace({"method": {choice.candidate.setting.method: "release"}}),
+            problem.design.data.predictors,
+            f"Each of {problem.repeats} splits took {problem.rows_per_split:,} rows, released and "
+            f"trained on 80% of them, and explained up to {RECORDS} of the rest.",
+        )
+        measured = {name: found for name, found in choice.figures.items() if found.value >= -1}
+        figures = {name: found for name, found in measured.items() if name.startswith(_FROM_SPLITS)}
+        report = choice.whole.read_from(original=self.origin)
+        return replace(report, figures=report.figures | figures, comparison=comparison)
+
+    @property
+    def command(self) -> str:
+        """The one that writes the recommended release, if there is one."""
+        problem, choice = self.search.problem, self.search.choice
+        return mask_command(problem, choice.candidate, self.origin) if choice else ""
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the report or, with no release, of the table."""
+        if report := self.report:
+            return report.warnings
+        problem = self.search.problem
+        return self.origin.warnings + table_warnings(problem.table, problem.roles)
 
     @property
     def recommendation(self) -> dict[str, Any] | None:
         """The ``method``, ``k``, ``command`` and figures, as in audit.json, or None."""
-        findings, choice = self.findings, self.findings.choice
-        if choice is None:
+        if (choice := self.search.choice) is None:
             return None
-        setting = choice.candidate.setting
+        (scope, setting), whole = choice.candidate, choice.whole
         found = {
             "method": setting.method,
             "k": int(setting.k) if setting.k.is_integer() else setting.k,
-            "scope": choice.candidate.scope,
-            "mask_target": findings.problem.target in findings.roles.masked,
-            "command": mask_command(findings, self.origin) or None,
-            **{measure: findings.figure_of(measure) for measure in _MEASURES},
-            "auc": findings.figure_of("auc") if "auc" in choice.results else None,
-            "resampling_floor": findings.figure_of("drift", "bootstrap"),
-            "secrets": secrets_of(findings),
-            "whole_table": choice.whole.exposure.record(),
-            "changes": choice.whole.changes.record(),
+            "scope": scope,
+            "mask_target": whole.roles.target in whole.roles.masked,
+            "command": self.command or None,
+            **{measure: choice.figures.get(measure) for measure in (*_MEASURES, "auc")},
+            "resampling_floor": choice.floor,
+            "secrets": secrets(choice.figures),
+            "whole_table": whole.risks(),
+            "changes": whole.changes.record(),
         }
         return as_plain(found)
 
     def release(self, seed: int | None = None) -> pd.DataFrame:
         """The recommended release, as `make_release` gives it. Leave out ``seed`` to share it."""
-        if (choice := self.findings.choice) is None:
+        problem, choice = self.search.problem, self.search.choice
+        if choice is None:
             raise PrivexError(f"This audit recommends no release. {self}")
-        table, rng = checked_table(self.table), fresh_generator(seed)
-        shared = release_of(table, self.findings.problem, choice.candidate, rng, secure=True)
-        for doubt in shared.warnings:
-            warnings.warn(doubt, stacklevel=2)
-        return with_names_of(self.table, shared.table)
+        recipe, roles = problem.recipe(choice.candidate), choice.whole.roles
+        return handed_over(self.table, *share(problem.table, recipe, roles, fresh_generator(seed)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html, results.csv and audit.json. None is replaced until all are ready."""
-        results = as_csv(self.results)
-        contents = self._page(whole_page=True), results, as_json(self._record(), self.day)
+        contents = self._page(whole_page=True), as_csv(self.results), as_json(self._record())
         write_folder(Path(folder), dict(zip(FILES, contents, strict=True)), [self.origin.path])
 
     def __repr__(self) -> str:
-        return "\n\n".join(recommendation(self.findings, self.origin).paragraphs())
+        said, report = advice(self.search), self.report
+        lists = paragraphs(said.lists | (sections(report) if report else {}), self.warnings)
+        return "\n\n".join(filter(None, [said.headline, said.reasons, *lists, *self._to_run()]))
 
     def _repr_html_(self) -> str:
         return self._page(whole_page=False)
 
+    def _to_run(self) -> tuple[str, str]:
+        return _FROM_FRAME if self.search.choice and not self.origin.path else "", self.command
+
     def _page(self, whole_page: bool) -> str:
-        return render(self.findings, self.origin, checked_table(self.table), self.day, whole_page)
+        return render(
+            "audit.html",
+            f"Masking audit of {self.origin.path.name if self.origin.path else 'a table'}",
+            whole_page,
+            report=self.report,
+            origins={"original": self.origin},
+            warnings=self.warnings,
+            seed=self.search.problem.design.seed,
+            to_run=self._to_run(),
+            **search_values(self.search),
+        )
 
     def _record(self) -> dict[str, Any]:
-        findings, problem, options = self.findings, self.findings.problem, self.findings.options
+        search, problem = self.search, self.search.problem
         return {
             "input": self.origin.record(),
             "settings": {
-                "target": problem.target,
-                "max_risk": options.max_risk,
-                "max_membership": options.max_membership,
-                "known": problem.known,
-                "person": problem.person,
-                **vars(findings.roles),
-                "raw": problem.raw,
-                "methods": [method.name for method in options.methods],
-                "repeats": options.repeats,
-                "rows": options.rows,
-                "seed": problem.seed,
+                **vars(search.choice.whole.roles if search.choice else problem.roles),
+                **{f"max_{name}": float(limit) for name, limit in vars(problem.limits).items()},
+                **{name: getattr(problem.design, name) for name in ("raw", "rows", "seed")},
+                "methods": [method.name for method in problem.methods],
+                "repeats": problem.repeats,
                 "reading": self.origin.options,
             },
-            "rows_per_split": findings.rows_per_split,
-            "models": findings.models,
-            "untried": findings.untried,
-            "outcome": findings.outcome,
-            "warnings": recommendation(findings, self.origin).warnings,
+            "rows_per_split": problem.rows_per_split,
+            "models": search.models,
+            "untried": search.untried,
+            "outcome": search.outcome,
+            "warnings": self.warnings,
             "recommendation": self.recommendation,
         }
 
@@ -168,39 +208,31 @@ def audit(
     of at most ``rows`` rows, and measured on as many others. ``seed`` fixes the audit, and has no
     part in the release. ``jobs`` is the number of processes, one per core by default.
     """
-    options = checked_options(max_risk, max_membership, methods, repeats, rows, jobs, schema)
-    target = str(target)
+    limits, chosen = Limits(max_risk, max_membership), methods_to_try(methods, bool(schema))
+    repeats = checked_repeats(repeats, 2)
+    jobs = cores() if jobs is None else whole_number(jobs, "jobs", 1)
     if isinstance(frame, str | os.PathLike):
         read = read_source(frame, skip=as_names(drop), person=person, **reading)
         given = {name: value for name, value in reading.items() if value not in (None, [], ())}
-        origin = Origin.of_file(frame, read, **given)
         source = table = checked_table(read.table)
-        (target,) = match_columns([target], table.columns)
-        person = None if person is None else match_columns([person], table.columns)[0]
-        columns, keep, drop, known = (
-            None if names is None else match_columns(as_names(names), table.columns)
-            for names in (columns, keep, drop, known)
-        )
+        origin = Origin.of_file(frame, read, **given)
     elif reading:
         raise PrivexError(f"audit takes no option {next(iter(reading))!r} with a DataFrame.")
     else:
         source, table = as_frame(frame).copy(), checked_table(frame)
         origin = Origin.of_frame(table, **_as_text(table))
-    problem = checked_problem(
-        table,
-        target,
-        columns=columns,
-        keep=keep,
-        drop=drop,
-        known=known,
-        mask_target=bool(mask_target),
-        raw=raw,
-        schema=schema,
-        models=models,
-        seed=seed,
-        person=person,
+    scopes = scopes_to_try(table, str(target), bool(mask_target), columns, keep, drop, person, known)
+    roles = next(iter(scopes.values()))
+    design = replace(
+        judging_design(table, roles, models, rows, seed),
+        raw=bool(raw),
+        schema=read_schema(schema),
+        person_ids=people_with_target(table, roles),
     )
-    return Audit(run_audit(table, problem, options), origin, source)
+    file = str(schema) if isinstance(schema, str | os.PathLike) else "schema.yaml"
+    by_name = columns is not None
+    problem = Problem(table, scopes, design, chosen, limits, repeats, jobs, by_name, file)
+    return Audit(Search(problem).run(), origin, source)
 
 
 def _as_text(table: pd.DataFrame) -> dict[str, Any]:

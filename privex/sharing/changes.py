@@ -1,5 +1,6 @@
 """What a release changed in a table: cells left alone, gaps, spreads, and categories that moved."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,10 +72,10 @@ class Changes:
         return {"columns": self.columns.to_dict("index"), "categories": self.categories}
 
 
-def changes(original: pd.DataFrame, release: Release, person_ids: PersonIds = None) -> Changes:
-    """Compare the release's masked columns with the original's."""
+def changes(original: pd.DataFrame, release: Release, names: Iterable[Any], person_ids: PersonIds = None) -> Changes:
+    """Compare these columns of the release with the original's."""
     rows, named = {}, []
-    for name in release.masked:
+    for name in names:
         before, after = original[name], release.table[name]
         row = {"missing_before": before.isna().mean(), "missing_after": after.isna().mean()}
         if kind_of(before) == "text":

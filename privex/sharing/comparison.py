@@ -1,96 +1,85 @@
-"""How far a given release moves each model's explanations, beside the resampling floor."""
+"""How far a release moves each model's explanations, as a report has it from the study's trials."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from privex.checks import whole_number
 from privex.errors import PrivexError
-from privex.masking.release import Release
-from privex.progress import progress_bar
-from privex.sharing.problem import RECORDS
+from privex.estimates import Estimate
+from privex.sharing.roles import Roles
+from privex.study.data import with_target
+from privex.study.models import judges
+from privex.study.plan import checked_models
 from privex.study.settings import Design
-from privex.study.split import Split, generator
-from privex.study.trial import Trial
+from privex.study.summary import mean_over_splits
 from privex.tables.datasets import Dataset
-from privex.tables.meaning.people import PersonIds, resampled
+from privex.tables.meaning.encoder import as_numbers
+from privex.tables.meaning.identifiers import identifier_sign
 
-#: One bootstrap sample would make the floor as noisy as the drift that it is set against.
-FLOOR_DRAWS = 5
+#: The test records that are explained.
+RECORDS = 200
+#: With fewer rows, a test part says next to nothing.
+LEAST_ROWS = 30
+#: Time grows with the square of the features, and kernel ridge's with the cube of the rows.
+MOST_FEATURES, MOST_SAMPLED = 200, 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """``results`` has a row per model and training table, under the study's names.
+    """``results`` has the trials' rows for ``identity``, ``bootstrap`` and the ``release``.
 
-    Models were trained on at most ``rows`` rows, and explained ``records`` records.
+    ``how`` tells a reader what the models were trained on, and what they explained.
     """
 
     results: pd.DataFrame
     players: list[str]
-    rows: int
-    records: int
+    how: str
 
-    def of(self, method: str, measure: str = "drift") -> dict[str, float]:
-        """Each model's mean of a measure, on ``identity``, ``release`` or ``bootstrap``."""
+    def of(self, method: str, measure: str = "drift") -> dict[str, Estimate]:
+        """Each model's mean of a measure under one of the three, or NaN if it has none."""
         rows = self.results[self.results["method"] == method]
-        return rows.groupby("model", sort=False)[measure].mean().to_dict()
+        rows = rows.reindex(columns=["model", "repeat", measure])
+        return {m: mean_over_splits(own, measure) for m, own in rows.groupby("model", sort=False)}
+
+    def importances(self, models: list[str]) -> pd.DataFrame:
+        """Each player's mean absolute Shapley value under these models, before and after."""
+        rows = self.results[self.results["model"].isin(models)].dropna(subset="importances")
+        means = {
+            title: np.mean(own["importances"].tolist(), axis=0)
+            for title, method in (("Original", "identity"), ("Release", "release"))
+            if len(own := rows[rows["method"] == method])
+        }
+        return pd.DataFrame(means, index=self.players)
 
 
-def compare_models(
-    data: Dataset,
-    original: pd.DataFrame,
-    release: Release,
-    holdout: pd.DataFrame | None,
-    models: dict[str, Any],
-    most: int,
-    seed: int,
-    person_ids: PersonIds = None,
-) -> Comparison:
-    """Train on the original, the release and bootstrap samples, and explain the same records.
+def judging_design(table: pd.DataFrame, roles: Roles, models: Any, rows: int, seed: int) -> Design:
+    """How a user's table is judged: by default with a linear or logistic model, and boosting.
 
-    Those are the holdout's or, without one, the original's, and scores are then left out. A table
-    of more than ``most`` rows is sampled, and the floor then includes the error of doing so.
-    The floor resamples the people whom ``person_ids`` labels.
+    An identifier among the kept columns is no feature.
     """
-    rng, target = generator(seed, 0, "evaluation"), data.target_name
-
-    def sample(table: pd.DataFrame, order: np.ndarray | None = None) -> pd.DataFrame:
-        table = table.iloc[rng.permutation(len(table)) if order is None else order]
-        return table[table[target].notna()][:most].reset_index(drop=True)
-
-    order = rng.permutation(len(original))
-    split = Split(data, sample(original, order), sample(original if holdout is None else holdout))
-    tables = [("release", sample(release.table, order if release.paired else None))]
-    for what, table in (("holdout", split.testing), tables[0]):
-        if len(table) < 2:
-            raise PrivexError(
-                f"The {what} has no values of {target!r} to work with. Choose another target."
-            )
-    draws = (resampled(len(original), person_ids, rng) for _ in range(FLOOR_DRAWS))
-    tables = [
-        ("identity", split.training),
-        *tables,
-        *(("bootstrap", sample(original, d)) for d in draws),
-    ]
-
-    design = Design(data, models, seed=seed, records=RECORDS, importances=True, output="raw")
-    trial, rows = Trial(design, split=split), []
-    with progress_bar("Training", len(tables)) as advance, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for name, table in tables:
-            examples, key = (
-                trial.examples(Release(table, [])),
-                {"method": name, "status": "ok", "note": ""},
-            )
-            rows += [key | {"model": m} | trial.outcome(m, examples, name) for m in models]
-            advance()
-    results = pd.DataFrame(rows)
-    if "drift" not in results:
-        raise PrivexError(f"No model could be fitted and explained. {results['note'].iloc[0]}")
-    for score in ("r2", "auc"):
-        if holdout is None or score not in results:
-            results[score] = np.nan
-    return Comparison(results, split.players, len(split.training), min(RECORDS, len(split.testing)))
+    if whole_number(rows, "rows", LEAST_ROWS) > MOST_SAMPLED:
+        raise PrivexError(f"Models are trained on at most {MOST_SAMPLED:,} rows. Give fewer.")
+    features = table.drop(columns=[roles.target, *roles.dropped], errors="ignore")
+    unused = tuple(name for name in features if name in roles.kept and identifier_sign(table[name]))
+    if not 1 <= (amount := features.shape[1] - len(unused)) <= MOST_FEATURES:
+        raise PrivexError(
+            f"This takes from 1 to {MOST_FEATURES} columns besides the target, and there are "
+            f"{amount:,}. Choose them with --drop."
+        )
+    data = with_target(Dataset("table", features, table[roles.target], unused=unused), LEAST_ROWS)
+    if data.classes is None and len(values := np.unique(as_numbers(data.target))) == 2:
+        data = replace(data, classes=pd.Index(values))
+    return Design(
+        data,
+        checked_models(models or judges(data.classes is not None), data),
+        seed=whole_number(seed, "The seed", 0),
+        records=RECORDS,
+        known=roles.known,
+        rows=int(rows),
+        as_written=True,
+        importances=True,
+        output="raw",
+    )

@@ -2,30 +2,31 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import date
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from privex.checks import whole_number
 from privex.errors import PrivexError, unknown
 from privex.masking.release import Release
+from privex.measures.attacks import RISKS, STRONGEST
 from privex.measures.judging import check_holdout
-from privex.measures.threat_model import People, ThreatModel
-from privex.sharing.changes import Changes, changes
-from privex.sharing.comparison import Comparison, compare_models
-from privex.sharing.disclosure import Disclosure, disclosure
-from privex.sharing.evaluation_page import render, summary
-from privex.sharing.problem import checked_data, checked_judges, checked_known, checked_rows
+from privex.measures.threat_model import People
+from privex.progress import progress_bar
+from privex.sharing.changes import changes
+from privex.sharing.comparison import RECORDS, Comparison, judging_design
+from privex.sharing.page import render
 from privex.sharing.records import Origin, as_json, as_plain, write_folder
 from privex.sharing.release import checked_table
-from privex.sharing.roles import Names, as_names
-from privex.sharing.warnings import constraint_warnings, person_warnings
+from privex.sharing.report import Report, report_on, secrets
+from privex.sharing.roles import Names, Roles, as_names, checked_known
+from privex.sharing.summary import paragraphs, sections
+from privex.study.settings import FLOOR_DRAWS, Design, Setting
+from privex.study.split import Split, generator
+from privex.study.trial import Trial, check_fitted
 from privex.tables.meaning.alignment import aligned
-from privex.tables.meaning.codes import code_warnings
 from privex.tables.meaning.constraints import find_constraints
 from privex.tables.meaning.encoder import text_columns
 from privex.tables.meaning.pairing import is_one_to_one, source_rows
@@ -38,50 +39,62 @@ FILES = ("report.html", "evaluation.json")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """The outcome of `evaluate`. Jupyter shows it as the report, and it holds no record."""
+    """The outcome of `evaluate`. Jupyter shows it as the report, and it holds no record.
 
-    target: str
-    dropped: list[str]
+    Models were trained on at most ``rows`` rows.
+    """
+
+    report: Report
+    rows: int
     seed: int
-    origins: dict[str, Origin]
-    comparison: Comparison
-    disclosure: Disclosure
-    changes: Changes
-    person: str | None
-    warnings: list[str]
-    day: date = field(default_factory=date.today)
 
     @property
     def figures(self) -> dict[str, Any]:
         """The results, under the keys of evaluation.json."""
+        report, comparison, start = self.report, self.report.comparison, "membership_by_"
+        assert comparison is not None
+
+        def by_model(method: str, measure: str = "drift") -> dict[str, float]:
+            return {model: found.value for model, found in comparison.of(method, measure).items()}
+
+        attacks = {n.removeprefix(start): report.value(n) for n in report.figures if n.startswith(start)}
         found = {
-            "drift": self.comparison.of("release"),
-            "resampling_floor": self.comparison.of("bootstrap"),
-        } | {
-            score: {
-                "original": self.comparison.of("identity", score),
-                "release": self.comparison.of("release", score),
-            }
-            for score in ("r2", "auc")
+            "drift": by_model("release"),
+            "resampling_floor": by_model("bootstrap"),
+            **{
+                score: {"original": by_model("identity", score), "release": by_model("release", score)}
+                for score in ("r2", "auc")
+            },
+            **{name: report.value(name) for name in (*RISKS, STRONGEST, "span_risk", "unique_people")},
+            "membership_risk": report.figures.get("membership_risk"),
+            "membership_by_attack": attacks or None,
+            "copied": max(report.value("copied"), 0.0),
+            "secrets": secrets(report.figures),
+            "changes": report.changes.record(),
+            "warnings": report.warnings,
         }
-        rest = {"changes": self.changes.record(), "warnings": self.warnings}
-        return as_plain(found | self.disclosure.record() | rest)
+        return as_plain(found)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html and evaluation.json. Neither is replaced until both are ready."""
-        settings = {"target": self.target, "known": self.disclosure.known, "dropped": self.dropped}
-        settings["person"] = self.person
-        record = {name: origin.record() for name, origin in self.origins.items()}
-        record |= {"settings": settings | {"rows": self.comparison.rows, "seed": self.seed}}
-        contents = render(self, whole_page=True), as_json(record | self.figures, self.day)
-        inputs = [origin.path for origin in self.origins.values()]
+        origins = self.report.origins
+        record = {name: origin.record() for name, origin in origins.items()}
+        record["settings"] = vars(self.report.roles) | {"rows": self.rows, "seed": self.seed}
+        contents = self._page(whole_page=True), as_json(record | self.figures)
+        inputs = [origin.path for origin in origins.values()]
         write_folder(Path(folder), dict(zip(FILES, contents, strict=True)), inputs)
 
     def __repr__(self) -> str:
-        return "\n\n".join("\n- ".join([name, *lines]) for name, lines in summary(self).items())
+        return "\n\n".join(paragraphs(sections(self.report), self.report.warnings))
 
     def _repr_html_(self) -> str:
-        return render(self, whole_page=False)
+        return self._page(whole_page=False)
+
+    def _page(self, whole_page: bool) -> str:
+        report, path = self.report, self.report.origins["release"].path
+        title = f"Evaluation of {path.name if path else 'a release'}"
+        values = {"origins": report.origins, "warnings": report.warnings, "seed": self.seed}
+        return render("report.html", title, whole_page, report, **values)
 
 
 def evaluate(
@@ -114,43 +127,68 @@ def evaluate(
     """
     if target is None:
         raise PrivexError("Name the column to predict, as in target='outcome'.")
-    rows, seed, drop = checked_rows(rows), whole_number(seed, "The seed", 0), as_names(drop)
-    given = {"original": original, "release": release} | (
-        {} if holdout is None else {"holdout": holdout}
-    )
+    given = {"original": original, "release": release}
+    given |= {} if holdout is None else {"holdout": holdout}
     person = None if person is None else str(person)
-    tables, origins, unused = _opened(given, drop + as_names(person), person, reading)
+    tables, origins, unused = _opened(given, as_names(drop) + as_names(person), person, reading)
     dropped = list(dict.fromkeys(name for part in unused.values() for name in part))
-    table = tables["original"]
+    table, outsiders = tables["original"], tables.get("holdout")
     (target,) = match_columns([str(target)], [*table, *dropped])
     if target in dropped:
         raise PrivexError(f"The target {target!r} is in --drop or --person. Choose another.")
-    names = None if known is None else match_columns(as_names(known), table)
-    data = checked_data(table, target, list(table))
-    person_ids = None if person is None else _person_ids(unused, person)
-    people = People(
-        table, tables.get("holdout"), target, checked_known(table, names, []), person_ids
-    )
-    if holdout is not None:
+    roles = Roles([], list(table), dropped, target, person, checked_known(table, known, []))
+    design = judging_design(table, roles, models, rows, seed)
+    ids = None if person is None else _person_ids(unused, person)
+    people = People(table, outsiders, person_ids=ids)
+    if outsiders is not None:
         check_holdout(people)
-    judges, judged = checked_judges(models, data), _examined(table, tables["release"])
-    warnings = [doubt for origin in origins.values() for doubt in origin.warnings]
-    if person is None:
-        source = pd.concat([table, unused["original"]], axis=1).reset_index(drop=True)
-        warnings += person_warnings(source, dropped, judged)
-    warnings += code_warnings(table) + constraint_warnings(
-        find_constraints(table, people.ids_at()), table, judged
+    judged = _examined(table, tables["release"])
+    judged = replace(judged, constraints=find_constraints(table, people.ids_at()))
+    comparison = _compared(design, people, judged)
+    report = report_on(
+        pd.concat([table, unused["original"]], axis=1).reset_index(drop=True),
+        replace(roles, masked=judged.masked, kept=judged.kept),
+        judged,
+        ids,
+        "membership_by_shadow",
+        "every_secret",
+        holdout=outsiders,
+        seed=design.seed,
     )
-    return Evaluation(
-        target,
-        dropped,
-        seed,
-        origins,
-        compare_models(data, table, judged, people.outsiders, judges, rows, seed, people.ids_at()),
-        disclosure(ThreatModel(people, judged, seed)),
-        changes(table, replace(judged, masked=list(table)), people.ids_at()),
-        person,
-        warnings,
+    report = replace(report.read_from(**origins), comparison=comparison)
+    return Evaluation(report, min(len(design.data.target), int(rows)), design.seed)
+
+
+def _compared(design: Design, people: People, release: Release) -> Comparison:
+    """One trial, which explains the holdout's records or, with no scores, the original's own."""
+    rng, target, most = generator(design.seed, 0, "evaluation"), design.data.target_name, design.rows
+
+    def sample(table: pd.DataFrame, what: str, order: np.ndarray | None = None) -> pd.DataFrame:
+        table = table.iloc[rng.permutation(len(table)) if order is None else order]
+        if (known := table[target].notna()).sum() < 2:
+            raise PrivexError(
+                f"The {what} has no values of {target!r} to work with. Choose another target."
+            )
+        return table[known].reset_index(drop=True)
+
+    order, held_out = rng.permutation(len(people.members)), people.outsiders is not None
+    whole = sample(people.members, "original", order)
+    testing = sample(people.outsiders if held_out else people.members, "holdout")[:most]
+    released = sample(release.table, "release", order if release.paired else None)[:most]
+    ids = people.ids_at(order[people.members[target].notna().to_numpy()[order]])
+    split = Split(design.data, whole[:most], testing, ids, whole)
+    trial, rows = Trial(replace(design, attacks=()), split=split), []
+    settings = [Setting("identity"), Setting("release", table=released), *FLOOR_DRAWS]
+    with progress_bar("Training", len(settings)) as advance:
+        for setting in settings:
+            rows += trial.run({setting: list(design.models)})
+            advance()
+    check_fitted(results := pd.DataFrame(rows))
+    return Comparison(
+        results if held_out else results.drop(columns=["r2", "auc", "accuracy"], errors="ignore"),
+        split.players,
+        f"Each model was trained on at most {len(split.training):,} rows, and explained up to "
+        f"{RECORDS} records of the {'holdout' if held_out else 'original'}.",
     )
 
 
@@ -239,5 +277,5 @@ def _examined(original: pd.DataFrame, table: pd.DataFrame) -> Release:
     if sources is None or not is_one_to_one(sources, len(original)):
         return Release(table.reset_index(drop=True), list(original), paired=False)
     release = Release(table.iloc[np.argsort(sources)].reset_index(drop=True), list(original))
-    unchanged = changes(original, release).columns["unchanged"]
+    unchanged = changes(original, release, original).columns["unchanged"]
     return replace(release, masked=unchanged.index[unchanged < 1].tolist() or release.masked)

@@ -1,53 +1,103 @@
-"""What the reports share: one self-contained page, its images and its common tables."""
+"""A report as one self-contained page, with its tables and its bars."""
 
-import base64
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from privex import __version__
-from privex.sharing.advice import NO_GUARANTEE
+from privex.measures.attacks import STRONGEST
 from privex.sharing.changes import LEAST_NAMED, Changes
-from privex.study.theme import as_svg
-from privex.study.words import label, listing, number, on_scale, percent
+from privex.sharing.comparison import Comparison
+from privex.sharing.report import Figures, Report, secrets
+from privex.sharing.summary import NO_GUARANTEE, sections
+from privex.study.words import label, listing, number, on_scale, percent, with_limits
 
 _MOST_BARS = 10
+_TRAINED_ON = {"identity": "Original", "release": "Release", "bootstrap": "Original, resampled"}
+_SCORES: dict[str, Callable[[float], str]] = {"drift": number, "top_agreement": percent}
+_SCORES |= {"r2": number, "auc": on_scale, "accuracy": percent}
+#: What each risk means, in the two tables that show them.
+LINKAGE = {
+    STRONGEST: "The best of the linkage attacks below, in each split.",
+    "linkage_risk": "The intruder takes the nearest record, on the masked columns.",
+    "linkage_risk_with_kept": "The same, among records with the right kept values.",
+    "unrounded_linkage_risk": "They first undo the rounding of a projection.",
+    "assignment_linkage_risk": "They hold everybody's values, and give each one record.",
+    "informed_linkage_risk": "They know how the release was made.",
+    "worst_linkage_risk": "The nearest record's chance for the most exposed person.",
+    "copied": "Beyond the same rate for outsiders.",
+}
+MEMBERSHIP = {
+    "membership_risk": "0 if members cannot be told from outsiders, and 1 if all can.",
+    "outlier_membership_risk": "The same among the most unusual tenth, with thrice the error.",
+    "true_positive_rate": "With 1 outsider in 100 wrongly named, chance gives 1%.",
+    "membership_by_distance": "A released record lies unusually near the person's.",
+    "membership_by_value": "The person's exact values turn up in the release.",
+    "membership_by_loss": "A model trained on the release fits the person unusually well.",
+    "membership_by_moments": "The release's means and covariances lean towards the person.",
+    "membership_by_shadow": "All those together, as practice on other releases suggests.",
+}
 
 
-def render_page(template: str, day: date, **values: Any) -> str:
-    """A template's HTML. Every value is escaped."""
-    templates = Environment(
-        loader=PackageLoader("privex.sharing"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    templates.filters.update(
-        label=label,
-        listing=listing,
-        number=number,
-        on_scale=on_scale,
-        percent=percent,
-        thousands="{:,}".format,
-    )
-    constants = {"version": __version__, "no_guarantee": NO_GUARANTEE, "least_named": LEAST_NAMED}
-    dated = f"{day.day} {day:%B %Y}"
-    return templates.get_template(template).render(day=day, dated=dated, **constants, **values)
+def render(
+    template: str, title: str, whole_page: bool, report: Report | None, **values: Any
+) -> str:
+    """A template's HTML, or without ``whole_page`` a fragment for a notebook. All is escaped."""
+    loader = PackageLoader("privex.sharing")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    pages.filters.update(label=label, listing=listing, number=number, thousands="{:,}".format)
+    pages.globals.update(version=__version__, no_guarantee=NO_GUARANTEE, least_named=LEAST_NAMED)
+    if report and (comparison := report.comparison):
+        models = comparison.results.dropna(subset="importances")["model"].unique()
+        values |= {
+            "sections": sections(report),
+            "scores": scores_table(comparison),
+            "importances": {model: _bars(comparison.importances([model])) for model in models},
+            "membership": risk_table(report.figures, MEMBERSHIP),
+            "secrets": _secrets_table(report.figures),
+            "changes": _changes_table(report.changes),
+        }
+    values |= {"title": title, "whole_page": whole_page, "report": report, "day": date.today()}
+    return pages.get_template(template).render(values)
 
 
-def image(figure: Figure) -> str:
-    """The figure as an address that holds it."""
-    return f"data:image/svg+xml;base64,{base64.b64encode(as_svg(figure).encode()).decode()}"
+def scores_table(comparison: Comparison) -> pd.DataFrame:
+    """Each model's drift and scores, by the data that it was trained on."""
+    columns = {
+        label(measure): {
+            (label(model), data): with_limits(found, form)
+            for method, data in _TRAINED_ON.items()
+            for model, found in comparison.of(method, measure).items()
+        }
+        for measure, form in _SCORES.items()
+        if measure in comparison.results
+    }
+    table = pd.DataFrame(columns).replace("undefined", "–")
+    return table.reset_index(names=["Model", "Training data"]).sort_values("Model", kind="stable")
 
 
-def bars(importances: dict[str, Any], players: list[str]) -> dict[str, Any]:
-    """What the template draws: each series' values by feature, ranked by the first series."""
-    table = pd.DataFrame(importances, index=players)
-    table = table.sort_values(table.columns[0], ascending=False, kind="stable")
+def risk_table(figures: Figures, meanings: dict[str, str]) -> pd.DataFrame:
+    """Those of these risks that were measured, each with its meaning."""
+    rows = [
+        (label(name), with_limits(found, on_scale if "membership" in name else percent), meaning)
+        for name, meaning in meanings.items()
+        if (found := figures.get(name)) and not np.isnan(found.value)
+    ]
+    return pd.DataFrame(rows, columns=["Measure", "Figure", "Meaning"])
+
+
+def shown(value: float, form: Callable[[float], str] = percent) -> str:
+    """A cell of a table: a dash if the value is undefined."""
+    return "–" if np.isnan(value) else form(value)
+
+
+def _bars(importances: pd.DataFrame) -> dict[str, Any]:
+    """What the template draws: each column's values by feature, ranked by the first column."""
+    table = importances.sort_values(importances.columns[0], ascending=False, kind="stable")
     widths = 100 * table / (table[:_MOST_BARS].max(axis=None) or 1)
     rows = [
         (name, list(zip(table.loc[name], widths.loc[name].round(1), strict=True)))
@@ -57,7 +107,7 @@ def bars(importances: dict[str, Any], players: list[str]) -> dict[str, Any]:
     return {"series": list(importances), "rows": rows, "every": every}
 
 
-def changes_table(found: Changes) -> pd.DataFrame:
+def _changes_table(found: Changes) -> pd.DataFrame:
     """What happened to each column, for a reader."""
     rows = [
         (
@@ -73,20 +123,13 @@ def changes_table(found: Changes) -> pd.DataFrame:
         for name, row in found.columns.iterrows()
     ]
     table = pd.DataFrame(rows, columns=["Column", "Cells unchanged", "Missing", "Distribution"])
-    return (
-        table if found.columns["unchanged"].notna().any() else table.drop(columns="Cells unchanged")
-    )
+    return table.loc[:, (table != "–").any()]
 
 
-def secrets_table(secrets: dict[str, dict[str, float]]) -> pd.DataFrame:
+def _secrets_table(figures: Figures) -> pd.DataFrame:
     """How often each secret is guessed, and how many people's groups give it away."""
     titles = {"members": "Guessed for members", "outsiders": "Guessed for outsiders"}
     titles["uniform"] = "In a group with one value"
-    table = pd.DataFrame.from_dict(secrets, orient="index").reindex(columns=list(titles))
+    table = pd.DataFrame.from_dict(secrets(figures), orient="index").reindex(columns=list(titles))
     table = table[table.fillna(0).any(axis=1)].dropna(axis=1, how="all")
     return table.map(shown).rename(columns=titles).reset_index(names="Secret")
-
-
-def shown(value: float, form: Any = percent) -> str:
-    """A cell of a table: a dash if the value is undefined."""
-    return "–" if np.isnan(value) else form(value)

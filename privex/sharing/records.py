@@ -1,4 +1,4 @@
-"""The files that say what was done: JSON records, and a folder of them written all at once."""
+"""The files that say what was done: where a table came from, JSON, and a folder of results."""
 
 import hashlib
 import json
@@ -61,10 +61,11 @@ class Origin:
         }
 
 
-def as_json(record: Mapping[str, Any], day: date) -> str:
+def as_json(record: Mapping[str, Any]) -> str:
     """The record under its format's version, privex's and the date."""
-    head = {"format_version": FORMAT_VERSION, "privex_version": __version__, "date": f"{day}"}
-    return json.dumps(as_plain(head | dict(record)), indent=2, allow_nan=False) + "\n"
+    head = {"format_version": FORMAT_VERSION, "privex_version": __version__}
+    dated = head | {"date": date.today().isoformat()} | dict(record)
+    return json.dumps(as_plain(dated), indent=2, allow_nan=False) + "\n"
 
 
 def as_plain(value: Any) -> Any:

@@ -1,9 +1,8 @@
-"""From a user's table to the release that is shared: mask, attack, refuse or shuffle."""
+"""From a user's table to the release that is shared: mask, assess, refuse or shuffle, and write."""
 
 import warnings
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from datetime import date
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +12,20 @@ import pandas as pd
 from privex.checks import as_frame, fresh_generator
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, Refused, quoted
-from privex.masking.method import Method
 from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe
-from privex.measures.threat_model import People, ThreatModel
+from privex.measures.span import fails_span_attack
 from privex.progress import progress_bar
-from privex.sharing.changes import Changes, changes
-from privex.sharing.exposure import Exposure, exposure
 from privex.sharing.records import Origin, as_json
-from privex.sharing.roles import Names, Roles, assign_roles, checked_person, listed
-from privex.sharing.warnings import constraint_warnings, person_warnings, unchanged_warnings
-from privex.tables.meaning.codes import code_warnings
-from privex.tables.meaning.constraints import find_constraints
+from privex.sharing.report import Report, report_on
+from privex.sharing.roles import Names, Roles, as_names, assign_roles
+from privex.sharing.summary import span_outcome
+from privex.tables.files.atomic import check_writable, write_file
 from privex.tables.meaning.people import ids_in
 from privex.tables.meaning.schema import read_schema
-
-
-@dataclass(frozen=True, eq=False)
-class Shared:
-    """A release with its rows shuffled, and what it gives away and changed.
-
-    ``notes`` tell its maker what the method always does, and ``warnings`` what was unusual here.
-    """
-
-    table: pd.DataFrame
-    exposure: Exposure
-    changes: Changes
-    notes: list[str]
-    warnings: list[str]
+from privex.tables.read import read_source
+from privex.tables.write import check_output, write_table
 
 
 def make_release(
@@ -73,108 +57,104 @@ def make_release(
     real release.
     """
     chosen, table = find_method(method), checked_table(frame)
-    person = None if person is None else listed(table, [str(person)])[0]
-    roles = assign_roles(table, columns, keep, drop, person)
-    name = None if target is None else listed(table, [str(target)])[0]
-    recipe = Recipe(chosen, k, roles.masked, name, raw, schema=read_schema(schema), secure=True)
-    shared = share(table, recipe, roles.dropped, fresh_generator(seed), person=person)
-    for doubt in shared.warnings:
-        warnings.warn(doubt, stacklevel=2)
-    return with_names_of(frame, shared.table)
+    roles = assign_roles(table, columns, keep, drop, target, person)
+    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=read_schema(schema))
+    return handed_over(frame, *share(table, recipe, roles, fresh_generator(seed)))
+
+
+def write_release(
+    file: Path,
+    output: Path,
+    method: str,
+    k: float,
+    *,
+    recipient: Sequence[str] = (),
+    record: Path | None = None,
+    columns: Names = None,
+    keep: Names = None,
+    drop: Names = None,
+    target: str | None = None,
+    person: str | None = None,
+    raw: bool = False,
+    schema: Path | None = None,
+    seed: int | None = None,
+    **reading: Any,
+) -> Report:
+    """`make_release` from file to file, with its kept columns as they were typed."""
+    chosen, declared, inputs = find_method(method), read_schema(schema), [file, schema or file]
+    check_output(output, inputs, recipient)
+    if record:
+        check_writable(record, inputs)
+        if record.suffix.lower() != ".json":
+            raise PrivexError(f"The record is written as JSON, so end {record.name} in .json.")
+    named = {"as_typed": as_names(keep), "skip": as_names(drop), "needed": as_names(target)}
+    read = read_source(file, person=person, **named, **reading)
+    roles = assign_roles(read.table, columns, keep, drop, target, person)
+    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=declared)
+    table, report = share(read.table, recipe, roles, fresh_generator(seed), read.verbatim)
+    write_table(table, output, recipient, retype=not read.stores_types)
+    source, written = Origin.of_file(file, read), Origin(output, file_checksum(output), table.shape)
+    report = report.read_from(original=source, release=written)
+    if record:
+        settings = {"method": method, "k": k, **vars(roles), "raw": raw, "reading": reading}
+        content = {
+            "input": source.record(),
+            "release": written.record(),
+            "settings": settings,
+            "risks": report.risks(),
+            "changes": report.changes.record(),
+            "warnings": report.warnings,
+        }
+        write_file(record, as_json(content))
+    return report
 
 
 def share(
     table: pd.DataFrame,
     recipe: Recipe,
-    dropped: list[str],
+    roles: Roles,
     rng: np.random.Generator,
     verbatim: pd.DataFrame | None = None,
-    known: tuple[str, ...] | None = None,
-    person: str | None = None,
-) -> Shared:
-    """Make the release and attack it. One that fails the span attack is refused.
+    secure: bool = True,
+) -> tuple[pd.DataFrame, Report]:
+    """The release, shuffled, and the report on it. One that fails the span attack is refused.
 
     ``verbatim`` holds the kept columns as they are to be written, if not as ``table`` has them.
-    The intruder knows the ``known`` columns, or all. The column ``person`` says whose a row is.
+    Only a release that is measured and then discarded may do without ``secure`` noise.
     """
-    person = checked_person(table, person, recipe.target)
-    if (target := recipe.target) in dropped:
-        raise PrivexError(
-            f"The target {target!r} is in --drop, but a release that is fitted to it "
-            "would tell of it. Take it out of --drop, or leave out --target."
-        )
     if recipe.method.private and recipe.schema is None:
         raise PrivexError(
             f"{recipe.method.name} needs each column's bounds or categories, declared without "
             "looking at the data. Give --schema FILE (schema= in Python), with lines such as "
             "'age: {min: 18, max: 100}' and 'sex: [female, male]'."
         )
-    source, typed, person_ids = table, table.drop(columns=dropped), ids_in(table, person)
-    table, written = typed.copy(deep=False), table[[]] if verbatim is None else verbatim
-    for name in written.columns.drop(target, errors="ignore"):
-        table[name] = written[name]
-    with progress_bar("Masking, then attacking", 3) as advance:
-        constraints = find_constraints(typed, person_ids)
+    typed, person_ids = table.drop(columns=roles.dropped), ids_in(table, roles.person)
+    with progress_bar("Masking, then attacking", 2) as advance:
+        release = replace(recipe, secure=secure).apply(typed, rng, person_ids)
         advance()
-        release = replace(recipe, constraints=constraints).apply(table, rng, person_ids)
-        advance()
-        found = exposure(ThreatModel(People(table, None, target, known, person_ids), release))
-    if found.solved and found.fails_span:
+        verbatim = verbatim if verbatim is not None and release.paired else table[[]]
+        report = report_on(table, roles, release, person_ids, verbatim=verbatim)
+    if fails_span_attack(report.value("span_risk")):
         raise Refused(
-            f"The span attack solved for {found.solved.outcome}, so there is no release. Choose a "
+            f"The span attack solved for {span_outcome(report)}, so there is no release. Choose a "
             "larger k, drop or coarsen rare columns, or use a method that does not keep "
             "covariances, such as mdav."
         )
-    _skip_draws(rng, recipe.method, found)
-    changed = changes(table, release, person_ids)
-    warnings = [
-        *([] if person else person_warnings(source, dropped, release)),
-        *code_warnings(typed[recipe.masked]),
-        *release.notes,
-        *constraint_warnings(constraints, typed, release),
-        *(unchanged_warnings(typed, release, changed) if found.k == 1 else []),
-    ]
-    if target in written:
-        release.table[target] = written[target]
-    shuffled = release.table.sample(frac=1, random_state=rng, ignore_index=True)
-    return Shared(shuffled, found, changed, _notes(recipe, table), warnings)
+    shuffled = release.table.assign(**verbatim).sample(frac=1, random_state=rng, ignore_index=True)
+    return shuffled, replace(report, notes=_notes(recipe, typed))
 
 
-def release_record(
-    shared: Shared, recipe: Recipe, roles: Roles, origin: Origin, output: Path, person: str | None
-) -> str:
-    """What was released from what, and its risks, as JSON. Any seed is left out."""
-    written = Origin(output, file_checksum(output), shared.table.shape)
-    settings = {"method": recipe.method.name, "k": recipe.k, "target": recipe.target}
-    settings["person"] = person
-    record = {
-        "input": origin.record(),
-        "release": written.record(),
-        "settings": settings | vars(roles) | {"raw": recipe.raw, "reading": origin.options},
-        "risks": shared.exposure.record(),
-        "changes": shared.changes.record(),
-        "warnings": origin.warnings + shared.warnings,
-    }
-    return as_json(record, date.today())
+def handed_over(frame: pd.DataFrame, release: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """A release of `checked_table` of ``frame``, under its own names, with the report's warnings."""
+    for warning in report.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return release.rename(columns={str(name): name for name in as_frame(frame).columns})
 
 
 def checked_table(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with text for column names, as a file would have, and its rows numbered."""
     table = as_frame(as_frame(frame).rename(columns=str))
     return table.infer_objects().reset_index(drop=True)
-
-
-def with_names_of(frame: pd.DataFrame, release: pd.DataFrame) -> pd.DataFrame:
-    """A release of `checked_table` of ``frame``, under the frame's own column names."""
-    return release.rename(columns={str(name): name for name in as_frame(frame).columns})
-
-
-def _skip_draws(rng: np.random.Generator, method: Method, found: Exposure) -> None:
-    """A seed must give the order of rows that it gave when three attacks drew from it first."""
-    if found.solved and method.keeps_moments:
-        rng.permutation(found.everyone)
-    for _ in range(1 + ("unrounded_linkage_risk" in found.figures)):
-        rng.choice(found.everyone, found.people, replace=False)
 
 
 def _notes(recipe: Recipe, table: pd.DataFrame) -> list[str]:

@@ -6,34 +6,48 @@ from itertools import combinations
 
 import pandas as pd
 
-from privex.checks import column_list
 from privex.errors import PrivexError, quoted
 from privex.tables.meaning.identifiers import UNIQUE, identifier_sign
+from privex.tables.read import match_columns
 
 Names = Iterable[str] | str | None
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Every column in exactly one list, in the table's order."""
+    """Every column in exactly one of three lists, in the table's order, and any that are special.
+
+    Models predict the ``target``, and ``person`` says whose each row is. The intruder knows the
+    ``known`` columns, or with None all.
+    """
 
     masked: list[str]
     kept: list[str]
     dropped: list[str]
+    target: str | None = None
+    person: str | None = None
+    known: tuple[str, ...] | None = None
 
-    def of(self, name: str) -> str:
-        """``masked``, ``kept`` or ``dropped``."""
-        return next(role for role, names in vars(self).items() if name in names)
+    @property
+    def lists(self) -> dict[str, list[str]]:
+        """The columns by role."""
+        return {"masked": self.masked, "kept": self.kept, "dropped": self.dropped}
 
 
 def assign_roles(
-    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, person: str | None = None
+    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, target: object = None, person: object = None, known: Names = None
 ) -> Roles:
     """Mask ``columns``, or by default whatever is neither kept nor dropped.
 
     Nothing is released by oversight: with ``columns``, every column must be named somewhere, and
     so must a column that looks like an identifier. The column ``person`` is dropped.
     """
+    target, person = one_column(table, target), one_column(table, person)
+    if target is not None and target in [person, *listed(table, drop)]:
+        raise PrivexError(
+            f"The target {target!r} is in --drop or --person, but a release that is fitted to it "
+            "would tell of it. Take it out, or choose another target."
+        )
     if person in listed(table, keep) + listed(table, columns):
         raise PrivexError(
             f"{person!r} says whose each row is, so it is never released: it would tie a person's "
@@ -59,7 +73,18 @@ def assign_roles(
     if not masked:
         raise PrivexError("No column is left to mask. Take one out of --keep or --drop.")
     _refuse_identifiers(table[masked], chosen)
-    return Roles(masked, kept, dropped)
+    return Roles(masked, kept, dropped, target, person, checked_known(table, known, dropped))
+
+
+def checked_known(table: pd.DataFrame, known: Names, dropped: list[str]) -> tuple[str, ...] | None:
+    """The columns that the intruder knows, or None for all."""
+    if known is None:
+        return None
+    if not (names := listed(table, known)):
+        raise PrivexError("--known names no column. Name those that an intruder could know.")
+    if absent := [name for name in names if name in dropped]:
+        raise PrivexError(f"--known names {quoted(absent)}, which the release will not have.")
+    return tuple(names) if len(names) + len(dropped) < table.shape[1] else None
 
 
 def as_names(names: object) -> list[str]:
@@ -70,19 +95,14 @@ def as_names(names: object) -> list[str]:
 
 
 def listed(table: pd.DataFrame, names: Names) -> list[str]:
-    """The named columns, which may be none, in the table's order."""
-    wanted = as_names(names)
-    found = column_list(table, wanted) if wanted else []
+    """The named columns, which may be none, as the table spells and orders them."""
+    found = match_columns(as_names(names), table)
     return [name for name in table if name in found]
 
 
-def checked_person(table: pd.DataFrame, person: object, target: str | None) -> str | None:
-    """The column that says whose each row is, if one is named."""
-    if person is None:
-        return None
-    if listed(table, [str(person)]) == [target]:
-        raise PrivexError(f"{target!r} is both --person and --target. Predict another column.")
-    return str(person)
+def one_column(table: pd.DataFrame, name: object) -> str | None:
+    """The column of that name, if one is named."""
+    return None if name is None else listed(table, str(name))[0]
 
 
 def _refuse_identifiers(table: pd.DataFrame, chosen: list[str]) -> None:

@@ -6,7 +6,9 @@ import pandas as pd
 from privex.errors import quoted
 from privex.masking.release import Release
 from privex.sharing.changes import Changes
-from privex.sharing.exposure import smallest_class
+from privex.measures.anonymity import smallest_class
+from privex.sharing.roles import Roles
+from privex.tables.meaning.codes import code_warnings
 from privex.study.words import count, percent
 from privex.tables.meaning.constraints import NEIGHBOURS, Constraints, breaches, fixes, labels
 from privex.tables.meaning.identifiers import is_discrete, names_a_person
@@ -18,20 +20,24 @@ _MOST_VISITS = 30
 _UNCHANGED = 0.9
 
 
-def person_warnings(
-    table: pd.DataFrame, dropped: list[str], release: Release | None = None
-) -> list[str]:
+def table_warnings(table: pd.DataFrame, roles: Roles, release: Release | None = None) -> list[str]:
+    """What its user may have overlooked in a table: repeated people, and codes."""
+    repeats = [] if roles.person else _person_warnings(table, roles.dropped, release)
+    return repeats + code_warnings(table[roles.masked])
+
+
+def _person_warnings(table: pd.DataFrame, dropped: list[str], release: Release | None) -> list[str]:
     """If an identifier repeats: how many people there would be, and the release's k in people."""
     if (name := _likely_person(table, dropped)) is None:
         return []
-    person_ids = labels(table[name])
-    person_ids[person_ids < 0] = person_ids.max() + 1 + np.arange((person_ids < 0).sum())
+    ids = labels(table[name])
+    ids[ids < 0] = ids.max() + 1 + np.arange((ids < 0).sum())
     k = ""
     if release is not None and release.paired:
-        k = f" Counted in people, k = {smallest_class(release.table, release.masked, person_ids):,}."
+        k = f" Counted in people, k = {smallest_class(release.table, release.masked, ids):,}."
     return [
         f"{name!r} repeats. If it says whose a row is, the {len(table):,} rows belong to "
-        f"{person_ids.max() + 1:,} people, and the figures, which count rows, overstate "
+        f"{ids.max() + 1:,} people, and the figures, which count rows, overstate "
         f"their protection.{k} Give --person {name!r} (person= in Python)."
     ]
 
@@ -63,12 +69,10 @@ def _like_visits(table: pd.DataFrame, name: str, dropped: bool) -> bool:
     return np.ptp(sizes) == 0 or any(fixes(own, other) for other in others)
 
 
-def constraint_warnings(
-    constraints: Constraints, original: pd.DataFrame, release: Release
-) -> list[str]:
-    """The released rows that break a rule of the original's, most first."""
-    table = release.table.assign(**{name: original[name].array for name in release.kept})
-    found = sorted(breaches(constraints, original, table).items(), key=lambda pair: -pair[1])
+def constraint_warnings(original: pd.DataFrame, release: Release) -> list[str]:
+    """The released rows that break a constraint of the original's, most first."""
+    table = release.table
+    found = sorted(breaches(release.constraints, original, table).items(), key=lambda f: -f[1])
     lines = [
         f"Unlike the original, the release has {words} in {rows:,} of {len(table):,} rows."
         for words, rows in found[:_MOST_LISTED]

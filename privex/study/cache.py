@@ -3,12 +3,43 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+import os
+from functools import cache
+from importlib.metadata import version
+from privex.study.settings import Design, Setting
+from privex.study.sources import imported_sources
+from privex.study.trial import Row
+from privex.tables.datasets import table_checksum
 
 from privex.checksums import digest
 from privex.tables.files.atomic import write_file
 
-Row = dict[str, Any]
+
+
+def shared_cache() -> str | None:
+    """The folder in which a build's chapters share their rows, if one is set."""
+    return os.environ.get("PRIVEX_RESULTS")
+
+
+def cache_folder(
+    root: str | os.PathLike[str] | None, design: Design, settings: list[Setting]
+) -> Path | None:
+    """Where this design's rows are kept. Users' own code has no checksum, so it is not cached."""
+    own_model = any(not isinstance(m, str) or m != name for name, m in design.models.items())
+    if not root or own_model or any(setting.own or setting.train for setting in settings):
+        return None
+    options = {name: v for name, v in vars(design).items() if name not in ("data", "models")}
+    data, frame = design.data, design.data.frame
+    about = repr((options, data.groups, data.unused, data.classes, frame.dtypes.tolist()))
+    return Path(root) / digest(code_checksum(), about, table_checksum(frame))[:20]
+
+
+@cache
+def code_checksum() -> str:
+    """A checksum of everything that computes a row."""
+    paths = imported_sources("import privex.study.trial")
+    libraries = ("lime", "numba", "numpy", "pandas", "scikit-learn", "scipy", "shap")
+    return digest(*(path.read_text(encoding="utf-8") for path in paths), *map(version, libraries))
 
 
 def saved_rows(folder: Path) -> Iterator[Row]:

@@ -8,8 +8,9 @@ from privex.study.data import checked_dataset
 from privex.study.models import by_kind, judges
 from privex.study.plan import checked_models
 from privex.study.run import labelled
-from privex.study.runner import run_trials, shared_cache
-from privex.study.settings import Design, Setting
+from privex.study.runner import run_trials
+from privex.study.cache import shared_cache
+from privex.study.settings import FLOOR_DRAWS, Design, Setting
 from privex.study.summary import against_floor
 from privex.tables.catalogue import SOURCES
 from privex.tables.datasets import Dataset, load_dataset
@@ -22,7 +23,7 @@ SETTINGS = {"mdav": 10, "cart": 30, "copula": 10, "private_moments": 10, "distil
 AIM, BEYOND = (1.1, 1.0), (1.0, 0.5)
 #: The aim is met if it holds on this many of the twenty.
 ENOUGH = 15
-REPEATS, ROWS, RECORDS, FLOOR_DRAWS = 4, 2000, 100, 3
+REPEATS, ROWS, RECORDS = 4, 2000, 100
 #: What stands in for the panel if its package is missing.
 STAND_INS = ("support2", "census", "diabetes")
 
@@ -46,9 +47,16 @@ def confirmation_tables() -> list[str]:
 def run_protected(
     data: Dataset, settings: list[Setting], repeats: int, seed: int = 0, shadow: bool = False
 ) -> pd.DataFrame:
+    """The rows of `protected_design` under these settings, with the controls."""
+    design, controls = protected_design(data, seed, shadow), [Setting("identity"), *FLOOR_DRAWS]
+    rows = run_trials(design, controls + settings, range(repeats), cores(), cache=shared_cache())
+    return labelled(rows, design)
+
+
+def protected_design(data: Dataset, seed: int = 0, shadow: bool = False) -> Design:
     """A study of whole tables as `privex mask` writes them, judged by four kinds of model.
 
-    Each split samples `ROWS` rows afresh. The floor's draws are numbered in ``k``.
+    Each split samples `ROWS` rows afresh.
     """
     data = checked_dataset(data)
     straight, boosting = judges(data.classes is not None)
@@ -56,7 +64,7 @@ def run_protected(
     network = (
         "network_classifier" if data.classes is not None and len(data.classes) == 2 else "network"
     )
-    design = Design(
+    return Design(
         data,
         checked_models([straight, "kernel_ridge", boosting, network], data),
         mask_target=True,
@@ -66,12 +74,8 @@ def run_protected(
         + ("membership_by_shadow",) * shadow,
         rows=ROWS,
         as_written=True,
-        raw=False,
         output="raw",
     )
-    controls = [Setting("identity"), *(Setting("bootstrap", float(d)) for d in range(FLOOR_DRAWS))]
-    rows = run_trials(design, controls + settings, range(repeats), cores(), cache=shared_cache())
-    return labelled(rows, design)
 
 
 def verdicts(

@@ -14,8 +14,10 @@ from privex.study.data import checked_dataset
 from privex.study.explainers import check_explainer
 from privex.study.models import PROTOCOLS
 from privex.study.plan import affordable_jobs, checked_models, checked_repeats, checked_settings
-from privex.study.runner import run_trials, shared_cache
+from privex.study.runner import run_trials
+from privex.study.cache import shared_cache
 from privex.study.settings import Design
+from privex.study.trial import check_fitted
 from privex.tables.datasets import Dataset
 from privex.threads import cores
 
@@ -93,8 +95,7 @@ def run_study(
         scheduler=scheduler,
         title=f"Repeats of {dataset.name}" if progress else "",
     )
-    if not table["status"].isin(["ok", "diverged"]).any():
-        raise PrivexError(f"No model could be fitted and explained. {table['note'].iloc[0]}")
+    check_fitted(table)
     return labelled(table, design)
 
 

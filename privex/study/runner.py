@@ -20,11 +20,11 @@ from privex.checksums import digest
 from privex.errors import PrivexError
 from privex.measures.attacks import figures
 from privex.progress import progress_bar
-from privex.study.cache import Row, save_rows, saved_rows
+from privex.study.cache import cache_folder, code_checksum, save_rows, saved_rows
 from privex.study.explainers import EXPLAINERS
 from privex.study.settings import Design, Setting
 from privex.study.sources import imported_sources
-from privex.study.trial import NO_MODEL, run_repeat
+from privex.study.trial import NO_MODEL, Row, run_repeat
 from privex.tables.datasets import table_checksum
 
 #: For each repeat, the models still to be run under each setting.
@@ -50,7 +50,7 @@ def run_trials(
     """
     models = list(design.models) or [NO_MODEL]
     cells = [(repeat, s, model) for repeat in repeats for s in settings for model in models]
-    folder = _cache_folder(cache, design, settings)
+    folder = cache_folder(cache, design, settings)
     done = {_key(row): row for row in saved_rows(folder)} if folder else {}
     work: Work = {}
     for repeat, setting, model in cells:
@@ -70,26 +70,8 @@ def run_trials(
     return table.reindex(columns=[*first, *(c for c in table if c not in first + last), *last])
 
 
-def shared_cache() -> str | None:
-    """The folder in which a build's chapters share their rows, if one is set."""
-    return os.environ.get("PRIVEX_RESULTS")
-
-
 def _key(row: Row) -> tuple[int, str, float, str]:
     return row["repeat"], row["method"], row["k"], row["model"]
-
-
-def _cache_folder(
-    root: str | os.PathLike[str] | None, design: Design, settings: list[Setting]
-) -> Path | None:
-    """Where this design's rows are kept. Users' own code has no checksum, so it is not cached."""
-    own_model = any(not isinstance(m, str) or m != name for name, m in design.models.items())
-    if not root or own_model or any(setting.own or setting.train for setting in settings):
-        return None
-    options = {name: v for name, v in vars(design).items() if name not in ("data", "models")}
-    data, frame = design.data, design.data.frame
-    about = repr((options, data.groups, data.unused, data.classes, frame.dtypes.tolist()))
-    return Path(root) / digest(code_checksum(), about, table_checksum(frame))[:20]
 
 
 def _locally(design: Design, work: Work, jobs: int) -> Iterator[list[Row]]:
@@ -172,11 +154,3 @@ def _run_on_worker(
     # Thread limits belong to the whole process, so a worker's threads must take turns.
     with _one_at_a_time:
         return run_repeat(design, *task)
-
-
-@cache
-def code_checksum() -> str:
-    """A checksum of everything that computes a row."""
-    paths = imported_sources("import privex.study.trial")
-    libraries = ("lime", "numba", "numpy", "pandas", "scikit-learn", "scipy", "shap")
-    return digest(*(path.read_text(encoding="utf-8") for path in paths), *map(version, libraries))

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from privex.lifecycle.attacks import Trainer
 from privex.masking.method import Method
 from privex.measures.attacks import usual_attacks
 from privex.tables.datasets import Dataset
-from privex.tables.meaning.constraints import Constraints
 from privex.tables.meaning.people import PersonIds
 from privex.tables.meaning.schema import Schema
 
@@ -19,13 +20,20 @@ CONTROLS = ("identity", "bootstrap", "permuted")
 class Setting:
     """A treatment, by name and k: a masking method, a control with k = 0, or a way to ``train``.
 
-    ``own`` is a user's method, which the registry does not hold.
+    ``own`` is a user's method, which the registry does not hold, and ``table`` a release that was
+    made elsewhere.
     """
 
     method: str
     k: float = 0.0
     own: Method | None = field(default=None, compare=False)
     train: Trainer | None = field(default=None, compare=False)
+    table: pd.DataFrame | None = field(default=None, compare=False)
+
+
+#: The floor is a mean over bootstrap samples. A study has one in each of its many splits. Where
+#: the splits are too few for that, each has these, numbered in k.
+FLOOR_DRAWS = [Setting("bootstrap", float(draw)) for draw in range(3)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +41,10 @@ class Design:
     """Everything that a study's rows have in common. `run_study` explains most of it.
 
     ``kept`` features are released as they are, and the intruder knows the ``known`` columns, or
-    all. A split samples at most ``rows``. The talk fills gaps before masking and rounds nothing;
-    with ``as_written`` gaps stay and, unless ``raw``, numbers are rounded, as in ``privex mask``.
+    all. A split samples at most ``rows``. The talk fills gaps first and makes plain releases; with
+    ``as_written`` they are those of ``privex mask``, or with ``raw`` of ``privex mask --raw``.
     ``importances`` adds each player's mean absolute value to a row. ``person_ids`` labels the
-    person behind each of the data's rows, and releases are held to any ``constraints``.
+    person behind each of the data's rows.
     """
 
     data: Dataset
@@ -52,12 +60,11 @@ class Design:
     known: tuple[Any, ...] | None = None
     rows: int | None = None
     as_written: bool = False
-    raw: bool = True
+    raw: bool = False
     importances: bool = False
     output: str = "probability"
     schema: Schema | None = None
     person_ids: PersonIds = None
-    constraints: Constraints | None = None
 
     @property
     def masked(self) -> list[Any]:

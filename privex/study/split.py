@@ -12,7 +12,7 @@ import pandas as pd
 from privex.explain.game import assign_players
 from privex.tables.datasets import Dataset
 from privex.tables.meaning.encoder import Encoder, as_numbers, filled, ranks, text_columns
-from privex.tables.meaning.people import PersonIds
+from privex.tables.meaning.people import PersonIds, resampled
 
 TEST_SHARE = 0.2
 #: A sample of people is no smaller than this, however many rows each has.
@@ -23,13 +23,15 @@ LEAST_PEOPLE = 40
 class Split:
     """Two tables of a data set's columns, and the complete arrays that a model sees of them.
 
-    ``person_ids`` labels the person behind each training row, and then each test row.
+    ``person_ids`` labels the person behind each training row, and then each test row. If the
+    training records are only the first of a shuffled ``whole`` table, it labels that one's rows.
     """
 
     data: Dataset
     training: pd.DataFrame
     testing: pd.DataFrame
     person_ids: PersonIds = None
+    whole: pd.DataFrame | None = None
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -80,6 +82,13 @@ class Split:
     def player_of(self) -> np.ndarray:
         """The player of each column of `train`."""
         return self.feature_groups[1][self.encoder.column_of]
+
+    def bootstrap(self, rng: np.random.Generator) -> pd.DataFrame:
+        """The training people, resampled. Drawn from a `whole`, it has the error of sampling."""
+        table = self.training if self.whole is None else self.whole
+        ids = None if self.person_ids is None else self.person_ids[: len(table)]
+        rows = resampled(len(table), ids, rng)
+        return table.iloc[rows if self.whole is None else rows[: len(self.training)]]
 
     def target_of(self, table: pd.DataFrame) -> np.ndarray:
         """The number itself, or the class's code. A masked number may fall between two codes."""

@@ -7,11 +7,15 @@ import pandas as pd
 from scipy import stats
 
 from privex.estimates import Estimate
+from privex.measures.attacks import STRONGEST
 from privex.study.settings import CONTROLS
 from privex.study.split import TEST_SHARE
 
 #: A model with a lower test R² predicts too little for its explanations to matter.
 WEAK_R2 = 0.1
+#: A mean of chances that are all 1/k may exceed 1/k in its last digit.
+SLACK = 1e-9
+_DIFFERENCES = ("attribute_risk", "copied", "outlier_membership_risk", "membership_by_")
 _OVERLAP = TEST_SHARE / (1 - TEST_SHARE)
 
 
@@ -36,20 +40,31 @@ def standard_error(values: Any, overlap: float = _OVERLAP) -> float:
     return float(np.sqrt(np.var(values, ddof=1) * (1 / len(values) + overlap)))
 
 
-def membership_over_splits(rows: pd.DataFrame) -> Estimate:
-    """One setting's membership risk: the greatest of the attacks' means over splits, from 0 to 1.
+def mean_over_splits(rows: pd.DataFrame, measure: str) -> Estimate:
+    """One setting's mean of a measure, with limits within the values that it can take.
 
-    One split's outsiders are few, so its own choice of attack is often not the best.
+    Membership risk is the greatest of the attacks' means. One split's outsiders are few, so its
+    own choice of attack is often not the best.
     """
-    attacks = (
-        rows.filter(like="membership_by_").groupby(rows["repeat"]).mean().dropna(axis=1, how="all")
-    )
-    best = interval(attacks[attacks.mean().idxmax()] if attacks.size else [])
-    return Estimate(*np.clip(best, 0, 1).tolist())
+    if measure == "membership_risk":
+        attacks = rows.filter(like="membership_by_").groupby(rows["repeat"]).mean()
+        means = attacks.mean().dropna()
+        best = interval(attacks[means.idxmax()] if len(means) else [])
+        return Estimate(*np.clip(best, 0, 1).tolist())
+    value, low, high = interval(rows.groupby("repeat")[measure].mean())
+    if not np.isfinite(high):
+        return Estimate(value)
+    least = -np.inf if measure == "r2" else -1.0 if measure.startswith(_DIFFERENCES) else 0.0
+    most = np.inf if measure == "drift" else 1.0
+    if measure in ("linkage_risk", STRONGEST):
+        # Where every record's chance is capped, as by k-anonymity, so is their mean.
+        cap = float(rows["worst_linkage_risk"].max())
+        most = cap if rows[measure].max() <= cap + SLACK else most
+    return Estimate(value, max(low, least), min(high, most))
 
 
 def setting_means(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Each group's mean of every measure, with membership risk as `membership_over_splits`."""
+    """Each group's mean of every measure, with membership risk as `mean_over_splits`."""
     means = results.groupby(by, sort=False).mean(numeric_only=True)
     attacks = means.filter(like="membership_by_")
     return means.assign(membership_risk=attacks.max(axis=1).clip(0)) if attacks.size else means

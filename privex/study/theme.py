@@ -92,11 +92,6 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def as_svg(figure: Figure) -> str:
-    """The figure as a vector image, the same on every run. The figure is closed."""
-    return as_images(figure, ["svg"])[0].decode()
-
-
 def as_images(figure: Figure, formats: list[str]) -> list[bytes]:
     """The figure as ``svg`` or ``png``, laid out once for all. The figure is closed."""
     # A figure that lays itself out needs no second drawing to find its edges.

@@ -4,24 +4,26 @@ import time
 import warnings
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import sklearn
 
-from privex.errors import Refused, quoted
+from privex.errors import PrivexError, Refused, quoted
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe, Release
 from privex.measures.attacks import ATTACKS, assess
 from privex.measures.threat_model import People, ThreatModel
-from privex.study.cache import Row
 from privex.study.explainers import EXPLAINERS
 from privex.study.fitting import Examples, Fit, explain, fit_model, r_squared
 from privex.study.models import new_model
 from privex.study.settings import CONTROLS, Design, Setting
 from privex.study.split import Split, generator, split_dataset
 from privex.tables.meaning.encoder import text_columns
-from privex.tables.meaning.people import resampled
 from privex.threads import one_thread
+
+Row = dict[str, Any]
 
 #: Below this test R², errors are some 30 times the target's own spread: the fit has blown up.
 DIVERGED = -1000.0
@@ -65,17 +67,19 @@ class Trial:
             return [key | {"model": m, "status": "refused", "note": str(refusal)} for m in models]
         shared = key | {"status": "ok", "note": self._note(release)}
         attacks = [name for name in self.design.attacks if self._is_wanted(name, setting)]
-        shared |= assess(ThreatModel(self.people, release, self._seed("attack")), attacks)
-        examples, label = self.examples(release), f"{setting.method} {setting.k}"
+        risks = assess(ThreatModel(self.people, release, self._seed("attack")), attacks)
+        shared |= {name: figure.value for name, figure in risks.items()}
+        examples, label = self.examples(release, setting.method in CONTROLS), f"{setting.method} {setting.k}"
         return [shared | {"model": m} | self.outcome(m, examples, label) for m in models]
 
     def release(self, setting: Setting) -> Release:
         """The training table as a method or a control leaves it."""
         table, masked, target = self.split.training, self.design.masked, self.people.target
         rng = generator(self.design.seed, self.repeat, f"mask {setting.method} {float(setting.k)}")
+        if setting.table is not None:
+            return Release(setting.table, masked, paired=False)
         if setting.method == "bootstrap":
-            rows = resampled(len(table), self.people.ids_at(), rng)
-            return Release(table.iloc[rows], masked, False)
+            return Release(self.split.bootstrap(rng), masked, paired=False)
         if setting.method == "permuted":
             table = table.copy()
             table[target] = table[target].iloc[rng.permutation(len(table))].array
@@ -94,18 +98,22 @@ class Trial:
             raise Refused(f"{method.name} cannot mask text, and there is nothing else to mask.")
         if method.keeps_rows is False and not design.mask_target:
             masked.append(self.people.target)
-        recipe = Recipe(
-            method, setting.k, masked, self.people.target, design.raw, schema=design.schema
+        return Recipe(
+            method,
+            setting.k,
+            masked,
+            self.people.target,
+            raw=design.raw,
+            plain=not design.as_written,
+            scale=design.protocol == "controlled",
+            schema=design.schema,
         )
-        if design.as_written:
-            return replace(recipe, constraints=design.constraints)
-        return replace(recipe, scale=design.protocol == "controlled", order="C")
 
-    def examples(self, release: Release) -> Examples:
+    def examples(self, release: Release, control: bool = False) -> Examples:
         """A release's rows that have a target. Whoever receives one has only its own means."""
         table, gaps = release.table, release.table[self.people.target].isna().to_numpy()
         table = table[~gaps] if gaps.any() else table
-        return Examples(self.split, table, own_means=release.recipe is not None)
+        return Examples(self.split, table, own_means=not control)
 
     def reference(self, model: str) -> Fit:
         """The model trained on the original records.
@@ -192,3 +200,9 @@ class Trial:
 def run_repeat(design: Design, repeat: int, wanted: dict[Setting, list[str]]) -> list[Row]:
     """`Trial.run` as a task for a worker."""
     return Trial(design, repeat).run(wanted)
+
+
+def check_fitted(rows: pd.DataFrame) -> None:
+    """Refuse results in which no model came to an explanation."""
+    if not rows["status"].isin(["ok", "diverged"]).any():
+        raise PrivexError(f"No model could be fitted and explained. {rows['note'].iloc[0]}")

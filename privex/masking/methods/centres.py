@@ -72,7 +72,7 @@ def _groups_of_people(
 
 
 def _weighted(encoder: Encoder, points: np.ndarray, context: Context) -> np.ndarray:
-    units = encoder.units(np.asarray(points, order=context.order)) if context.scale else 1.0
+    units = encoder.units(points) if context.scale else 1.0
     varies, weighted = (points != points[0]).any(axis=0), np.divide(points, units, order="C")
     return weighted if varies.all() or not varies.any() else weighted.compress(varies, axis=1)
 

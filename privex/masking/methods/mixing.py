@@ -22,7 +22,7 @@ def mixing(values: np.ndarray, k: int, context: Context) -> Grouped:
 def mirror_mixing(values: np.ndarray, k: int, context: Context) -> Grouped:
     """Mix tighter groups, into pairs of records on opposite sides of the group's mean."""
     groups = mirror_groups(values, k, context)
-    return Grouped(mixed(values, groups, context, mirror=True), groups, on_target=True)
+    return Grouped(mixed(values, groups, context, mirror=True), groups)
 
 
 def mixing_groups(values: np.ndarray, k: int, context: Context) -> np.ndarray:

@@ -3,8 +3,6 @@
 Least squares sees nothing else, so it has the same coefficients on the release.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from privex.checks import spread
@@ -36,8 +34,7 @@ def mdav_moments(values: np.ndarray, k: int, context: Context) -> Grouped:
 
 def gaussian_moments(values: np.ndarray, k: float, context: Context) -> np.ndarray:
     """Add normal noise, then restore the table's moments."""
-    noisy = gaussian(values, k, replace(context, order="C"))
-    restored = _restored(noisy, values, context.open_target, context)
+    restored = _restored(gaussian(values, k, context), values, context.open_target, context)
     if restored is None:
         raise Refused("The noisy records do not span the columns. Mask fewer columns.")
     return restored

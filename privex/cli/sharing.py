@@ -1,0 +1,117 @@
+"""``privex audit``, ``privex mask`` and ``privex evaluate``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from privex.cli.options import DROP, JOBS, KEEP, PERSON, RAW, SCHEMA, option, reads_a_table
+
+Target = Annotated[str, typer.Option(help="The column to predict: a number or a class.")]
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report.")]
+KNOWN = option(list[str], "The columns that an intruder knows. Default: all.")
+MODELS = option(list[str], "Models to judge by. Default: linear or logistic, and boosting.")
+
+
+@reads_a_table(
+    max_risk=option(float, "The most linkage risk to accept. Default: 0.1."),
+    max_membership=option(float, "The most membership risk to accept. Default: 0.15."),
+    known=KNOWN,
+    columns=option(list[str], "Columns to mask. Those named nowhere are dropped."),
+    keep=KEEP,
+    drop=DROP,
+    person=PERSON,
+    mask_target=option(bool, "Try only releases that mask the target.", "--mask-target"),
+    raw=RAW,
+    schema=SCHEMA,
+    methods=option(list[str], "Methods to try. Default: all."),
+    models=MODELS,
+    repeats=option(int, "Splits to choose on, and as many to confirm. Default: 8."),
+    rows=option(int, "The most rows in a split. Default: 3000."),
+    seed=option(int, "Fixes the audit, but not the release. Default: 0."),
+    jobs=JOBS,
+)
+def audit(file: Path, target: Target, output: Folder = Path("audit"), **options: Any) -> None:
+    """Find the masking that best keeps a table's explanations, within limits on risk.
+
+    FILE is CSV, TSV, xlsx, Parquet, SPSS or Stata.
+    """
+    from privex.sharing.audit import FILES, audit
+    from privex.sharing.records import check_folder
+
+    check_folder(output, FILES, [file])
+    _save_and_show(audit(file, target, **options), output)
+
+
+@reads_a_table(
+    columns=option(list[str], "Columns to mask. Then keep or drop every other one."),
+    keep=KEEP,
+    drop=DROP,
+    person=PERSON,
+    target=option(str, "The column that models will predict, for methods that ask."),
+    raw=RAW,
+    schema=SCHEMA,
+    recipient=option(list[str], "Encrypt to these age public keys."),
+    record=option(Path, "Also write checksums, settings and risks to this JSON file."),
+    seed=option(int, "For tests only: whoever knows it can undo noise."),
+)
+def mask(
+    file: Path,
+    method: Annotated[str, typer.Option(help="A masking method, such as mdav or gaussian.")],
+    k: Annotated[float, typer.Option("-k", help="Group or leaf size, noise, components or ε.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The release: .csv, .xlsx or .parquet.")
+    ],
+    **options: Any,
+) -> None:
+    """Write a masked release of a table, and measure its k and its risk.
+
+    FILE is CSV, TSV, xlsx, Parquet, SPSS or Stata.
+    """
+    from privex.sharing.release import write_release
+    from privex.sharing.summary import NO_GUARANTEE, paragraphs, sections
+
+    if "seed" in options:
+        typer.echo(
+            "Warning: whoever knows or guesses the seed can undo the noise and the shuffle. "
+            "Leave out --seed for a real release.",
+            err=True,
+        )
+    report = write_release(file, output, method, int(k) if k.is_integer() else k, **options)
+    wrote = f"Wrote {report.origins['release'].shape[0]:,} rows, shuffled, to {output}"
+    typer.echo("\n\n".join([wrote, *paragraphs(sections(report), []), NO_GUARANTEE]))
+    for warning in paragraphs({}, report.warnings):
+        typer.echo(warning, err=True)
+
+
+@reads_a_table(
+    holdout=option(Path, "People like the original's who had no part in the release."),
+    drop=DROP,
+    person=PERSON,
+    known=KNOWN,
+    models=MODELS,
+    rows=option(int, "The most rows to train a model on. Default: 3000."),
+    seed=option(int, "Fixes the samples. Default: 0."),
+)
+def evaluate(
+    original: Path,
+    release: Path,
+    target: Target,
+    output: Folder = Path("evaluation"),
+    **options: Any,
+) -> None:
+    """Judge a release made by anyone: how far explanations moved, and what it discloses.
+
+    ORIGINAL is the table that RELEASE was made from. Each may be CSV, TSV, xlsx, Parquet, SPSS or
+    Stata.
+    """
+    from privex.sharing.evaluation import FILES, evaluate
+    from privex.sharing.records import check_folder
+
+    check_folder(output, FILES, [original, release, options.get("holdout")])
+    _save_and_show(evaluate(original, release, target=target, **options), output)
+
+
+def _save_and_show(result: Any, folder: Path) -> None:
+    result.save(folder)
+    typer.echo(f"{result}\n\nThe report is at {folder / 'report.html'}")

@@ -1,0 +1,116 @@
+"""The figure and the tables of an audit's search."""
+
+import base64
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from privex.measures.attacks import STRONGEST
+from privex.sharing.advice import advice
+from privex.sharing.page import LINKAGE, risk_table, shown
+from privex.sharing.problem import SCOPES
+from privex.sharing.search import SCREENING, Search
+from privex.study.settings import Setting
+from privex.study.summary import control_rows
+from privex.study.theme import GREY, WIDTH, as_images, legend, log_scale, panels, style
+from privex.study.words import label, number, on_scale, setting_name
+from privex.tables.meaning.encoder import kind_of
+
+#: The figure draws lesser values at these.
+_LEAST_DRIFT, _LEAST_LINKAGE = 0.01, 0.001
+_LINES = {"all": "-", "features": ":", "known": "--"}
+
+
+def search_values(search: Search) -> dict[str, Any]:
+    """What the audit's template needs besides the report."""
+    return {
+        "search": search,
+        "advice": advice(search),
+        "linkage": risk_table(search.choice.figures if search.choice else {}, LINKAGE),
+        "panels": _panels(search),
+        "settings": _settings_table(search),
+        "columns": columns_table(search),
+        "screening": SCREENING,
+    }
+
+
+def draw_settings(axes: Axes, search: Search, risk: str) -> None:
+    """Every setting's drift against one risk. Filled marks are within all the limits."""
+    limits, points = search.problem.limits, search.settings
+    least, limit = (_LEAST_LINKAGE, limits.risk) if risk == STRONGEST else (0, limits.membership)
+    points["x"], points["y"] = points[risk].clip(least), points["drift"].clip(_LEAST_DRIFT)
+    curves = points.dropna(subset=["x", "y"]).groupby(["scope", "method"], sort=False)
+    for (scope, method), rows in curves:
+        look, within = style(str(method)), rows[rows["fault"] == ""]
+        hollow = {"markerfacecolor": "white", "markeredgecolor": look["color"], "label": None}
+        line = {"linestyle": _LINES[scope], "linewidth": 0.9, "markeredgewidth": 0.8}
+        axes.plot(rows["x"], rows["y"], **look | hollow | line)
+        axes.plot(within["x"], within["y"], linestyle="", markersize=5, markeredgewidth=0, **look)
+    for scope in points.index.unique("scope"):
+        axes.plot([], [], _LINES[scope], color="k", linewidth=0.9, label=SCOPES[scope].capitalize())
+    if search.choice:
+        ring = {"markeredgecolor": "black", "markeredgewidth": 1, "fillstyle": "none"}
+        axes.plot(*points.loc[search.choice.candidate.key, ["x", "y"]], "o", markersize=12, **ring)
+    floors = control_rows(search.results).query("stage == 'choose'")
+    floor = floors.loc[floors["model"].isin(search.models or floors["model"]), "drift"].mean()
+    axes.axhline(
+        np.fmax(floor, _LEAST_DRIFT), color=GREY, linewidth=3, alpha=0.3, label=label("bootstrap")
+    )
+    axes.axvline(limit, color="black", linewidth=1)
+    axes.set(xlabel=label(risk), ylabel=label("drift"))
+    log_scale(axes)
+    if risk == STRONGEST:
+        log_scale(axes, "x")
+        axes.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+
+
+def columns_table(search: Search) -> pd.DataFrame:
+    """What each column was taken for, without any of its values."""
+    roles = search.choice.whole.roles if search.choice else search.problem.roles
+    role_of = {name: role for role, names in roles.lists.items() for name in names}
+    rows = [
+        (
+            name,
+            kind_of(column),
+            role_of[name] + ", the target" * (name == roles.target),
+            f"{column.nunique():,}",
+            f"{column.isna().sum():,}",
+        )
+        for name, column in search.problem.table.items()
+    ]
+    return pd.DataFrame(rows, columns=["Column", "Read as", "Role", "Distinct", "Missing"])
+
+
+def _settings_table(search: Search) -> pd.DataFrame:
+    """Every setting tried, with its standing."""
+    chosen = search.choice and search.choice.candidate
+    table = [
+        (
+            f"{setting_name(Setting(method, k))}, {SCOPES[scope]}",
+            shown(row[STRONGEST]),
+            shown(row["membership_risk"], on_scale),
+            shown(row["drift"], number),
+            "Recommended"
+            if (scope, Setting(method, k)) == chosen
+            else row["fault"] or "Within the limits",
+        )
+        for (scope, method, k), row in search.settings.iterrows()
+    ]
+    return pd.DataFrame(table, columns=["Setting", "Linkage", "Membership", "Drift", "Standing"])
+
+
+def _panels(search: Search) -> dict[str, Any]:
+    """Narrow SVG figures in base 64, by their alternative text, which a phone can stack."""
+    figures = {}
+    if search.settings["drift"].notna().any():
+        for risk in (STRONGEST, "membership_risk"):
+            figure, ((axes,),) = panels()
+            draw_settings(axes, search, risk)
+            entries = len(set(axes.get_legend_handles_labels()[1]))
+            figure.set_size_inches(WIDTH / 2, 2.9 + 0.19 * ((entries + 1) // 2))
+            legend(figure, 2)
+            image = base64.b64encode(as_images(figure, ["svg"])[0]).decode()
+            figures[f"Drift against {label(risk).lower()}, for every setting."] = image
+    return figures

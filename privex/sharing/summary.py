@@ -1,0 +1,196 @@
+"""A report in words, the same in a terminal and on its page."""
+
+import numpy as np
+
+from privex.errors import quoted
+from privex.estimates import Estimate
+from privex.measures.attacks import ATTACKS, STRONGEST
+from privex.measures.span import fails_span_attack
+from privex.sharing.comparison import Comparison
+from privex.sharing.report import Report, by_column, secrets
+from privex.study.summary import WEAK_R2
+from privex.study.words import count, label, number, on_scale, percent, some, with_limits
+
+NO_GUARANTEE = (
+    "These risks come from particular attacks, and another may do better. They do not show that "
+    "the release is anonymous in law."
+)
+#: The attacks that have words of their own here. Any other is listed by its label.
+_WORDED = {"information_loss", "blanked", "linkage_risk", "linkage_risk_with_kept", "span_risk"}
+_WORDED |= {"unrounded_linkage_risk", "attribute_risk", "copied"}
+_WORDED |= {"membership_risk", "membership_by_shadow"}
+_MOST_SECRETS = 5
+
+
+def sections(report: Report) -> dict[str, list[str]]:
+    """Each heading that has something under it, with its points. The warnings are not here."""
+    found = {
+        "What was done": _done(report),
+        "How far explanations moved": _moved(report.comparison) if report.comparison else [],
+        f"What it discloses to {intruder(report.roles.known)}": _disclosed(report),
+        "What is not protected": _exposed(report),
+        "What changed in the table": report.changes.lines(),
+    }
+    return {heading: points for heading, points in found.items() if points}
+
+
+def paragraphs(lists: dict[str, list[str]], warnings: list[str]) -> list[str]:
+    """Headings with their points, and then the warnings, for a terminal."""
+    listed = ["\n- ".join([heading, *points]) for heading, points in lists.items()]
+    return listed + [f"Warning: {warning}" for warning in warnings]
+
+
+def intruder(known: tuple[str, ...] | None) -> str:
+    """Whom the figures are for."""
+    knows = "every released column" if known is None else f"only {some(list(known), 8)}"
+    return f"an intruder who knows {knows}"
+
+
+def span_outcome(report: Report) -> str:
+    """What the span attack solved for, if it ran."""
+    return "".join(
+        f"{secret!r} exactly for {solved:,} of {report.value(f'tried: {secret}'):,} people"
+        for secret, solved in by_column(report.figures, "solved").items()
+    )
+
+
+def _done(report: Report) -> list[str]:
+    lines = [
+        f"The {what} has {count(origin.shape[0], 'row')}. {' '.join(origin.notes)}".strip()
+        for what, origin in report.origins.items()
+    ]
+    if (recipe := report.recipe) is None:
+        dropped = report.roles.dropped
+        return lines + [f"Left out, and so not judged: {quoted(dropped)}"] * bool(dropped)
+    method = recipe.method
+    lines.append(f"{method.label} with k = {recipe.k:g} {method.description or 'was applied'}.")
+    lines += [f"{role.title()}: {quoted(names)}" for role, names in report.roles.lists.items() if names]
+    return lines + report.notes
+
+
+def _moved(comparison: Comparison) -> list[str]:
+    floors, scores, lines = comparison.of("bootstrap"), comparison.of("identity", "r2"), []
+    notes = comparison.results.query("method == 'release'").groupby("model")["note"].first()
+    for model, drift in comparison.of("release").items():
+        if np.isnan(drift.value):
+            lines.append(f"{label(model)}: no drift could be measured. {notes[model]}")
+            continue
+        floor = floors[model].value
+        times = f"{number(drift.value / floor)} times" if floor > 1e-9 else "against"
+        lines.append(
+            f"{label(model)}: a drift of {with_limits(drift, on_scale)}, {times} the "
+            f"{on_scale(floor)} that resampling the original causes."
+            + " That is as far off as no explanation." * (drift.value >= 1)
+            + " It predicts weakly even on the original." * (scores[model].value < WEAK_R2)
+        )
+    return lines
+
+
+def _disclosed(report: Report) -> list[str]:
+    lines = [_membership(report.figures.get("membership_risk")), _copies(report)]
+    if STRONGEST in report.figures or report.value("k_anonymity") > 1:
+        people = " different people" * bool(report.roles.person)
+        lines.append(
+            f"k-anonymity on the masked columns: k = {report.value('k_anonymity'):,}{people}"
+        )
+    lines += _linkage(report) + _labelled(report, links=False)
+    if outcome := span_outcome(report):
+        danger = ". Do not share this release" * fails_span_attack(report.value("span_risk"))
+        lines.append(f"Span attack, before any rounding: it solved for {outcome}{danger}")
+    return lines
+
+
+def _membership(risk: Estimate | None) -> str:
+    if risk is None:
+        return (
+            "Membership risk cannot be measured without a holdout: people like those in the "
+            "original who had no part in the release. privex audit sets some aside, and privex "
+            "evaluate takes them as --holdout."
+        )
+    return (
+        f"Membership risk is {with_limits(risk, on_scale)}, from 0 to 1, with a 95% interval. "
+        "Shown one person who is in the table and one who is not, the intruder picks the right one "
+        f"{(1 + risk.value) / 2:.0%} of the time, where guessing gives 50%."
+    )
+
+
+def _copies(report: Report) -> str:
+    if not (unique := report.value("unique_people")):
+        return "Nobody has a unique record, so no copy singles anyone out."
+    members, outsiders = report.value("members_copied"), report.value("outsiders_copied")
+    held_out = "holdout" in report.origins
+    chance = f"; chance gives {percent(outsiders)}" if held_out else "; some may be by chance"
+    return (
+        f"Of the {unique:,} people with a unique record, {percent(members)} have it copied "
+        f"unchanged{chance if members else ''}."
+    )
+
+
+def _linkage(report: Report) -> list[str]:
+    if report.recipe and report.recipe.method.keeps_rows is False:
+        return [
+            "Every row is invented, so linkage does not apply. Invented rows can still betray who "
+            "was in the table."
+        ]
+    if STRONGEST not in report.figures:
+        return [
+            "Linkage is not measured, since the released rows could not be paired with people. "
+            "That is no sign of safety: a shuffled release can still be linked."
+        ]
+    shown = {name: with_limits(found, percent) for name, found in report.figures.items()}
+    people, members = report.value("people"), report.value("members")
+    sample = f"a random sample of {people:,} of the" if people < members else "all"
+    lines = [
+        f"Linkage risk: {shown['linkage_risk']} by the nearest record on the masked columns, with "
+        f"a 95% interval, measured on {sample} {members:,} people",
+        f"Highest linkage risk among them: {shown['worst_linkage_risk']}",
+    ]
+    if "unrounded_linkage_risk" in shown:
+        lines.append(
+            "Linkage risk before rounding, which an intruder may undo for this method: "
+            f"{shown['unrounded_linkage_risk']}"
+        )
+    if kept := [name for name in report.roles.kept if name in (report.roles.known or [name])]:
+        lines.append(
+            f"If the intruder also knows {some(kept)}: k = "
+            f"{report.value('k_anonymity_with_kept'):,}, and linkage risk is "
+            f"{shown['linkage_risk_with_kept']}"
+        )
+    strongest = f"The strongest of these attacks links {shown[STRONGEST]} of people"
+    return [*lines, *_labelled(report, links=True), strongest]
+
+
+def _labelled(report: Report, links: bool) -> list[str]:
+    return [
+        f"{attack.label}: {percent(report.value(name))}"
+        for name, attack in ATTACKS.items()
+        if name in report.figures and name not in _WORDED and attack.links == links
+    ]
+
+
+def _exposed(report: Report) -> list[str]:
+    lines = []
+    if kept := report.roles.kept:
+        lines.append(f"The values of {some(kept)} are released exactly as they are.")
+    uniform = sorted(report.people_in_uniform_groups().items(), key=lambda pair: -pair[1])
+    lines += [
+        f"People in groups with one value of {name!r}: {amount:,} "
+        f"({percent(amount / report.value('members'))}). Finding the group gives it away."
+        for name, amount in uniform[:_MOST_SECRETS]
+        if amount
+    ]
+    guessed = {n: s for n, s in secrets(report.figures).items() if s.get("outsiders", -1) >= 0}
+    if guessed:
+        name = max(guessed, key=lambda n: guessed[n]["members"] - guessed[n]["outsiders"])
+        lines.append(
+            f"What the table lets anyone guess. The intruder guesses {name!r} for "
+            f"{percent(guessed[name]['members'])} of the people in it, and for "
+            f"{percent(guessed[name]['outsiders'])} of people who are not."
+        )
+    if not np.isnan(outliers := report.value("outlier_membership_risk")):
+        lines.append(
+            "Unusual people. The figures above are averages. For the most unusual tenth, "
+            f"membership risk is {on_scale(max(outliers, 0))}. An intruder who wrongly names 1 "
+            f"outsider in 100 finds {percent(report.value('true_positive_rate'))} of the members."
+        )
+    return lines
