@@ -77,7 +77,7 @@ def read_table(
     - ``dates``: the order in dates such as 03/04/2020: ``"dmy"``, ``"mdy"`` or ``"ymd"``.
     - ``text``: columns to read as text, whatever they hold.
     - ``missing``: words or codes that mean missing, besides the usual ones.
-    - ``encoding``: that of a text file that is not Unicode or Windows-1252.
+    - ``encoding``: that of text that is not UTF-8, Windows-1252 or marked as UTF-16 or UTF-32.
     - ``header_row``: the row of column names, counted from 1, or 0 if there is none.
     """
     read = read_source(

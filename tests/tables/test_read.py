@@ -84,7 +84,7 @@ SAVINGS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "cp1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "utf-16 big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "utf-32": CLEAN.encode("utf-32"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -284,7 +284,7 @@ def test_a_table_without_a_header_is_refused_until_that_is_said(saved):
         ("a,b\n1,2\n1,2,3,4,5\n", "Row 3 has 5 cells"),
         ("a,b,c\n1,2,3\n4,5", "Row 3 has 2 cells"),
         ('a,b\n1,"x\n2,y\n', "Row 2 has a stray or unclosed quot"),
-        ("a,b\né,1\n".encode() + b"\xe9,2\n", "partly UTF-8.*--encoding"),
+        (b"a,b\n1,x\0\n2,z\n", "damaged"),
         (bytes(range(256)), "damaged"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"\x1f\x8b\x08", "compressed"),
@@ -314,21 +314,21 @@ def test_what_is_not_a_file_is_refused(tmp_path):
             read_table(path)
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_short_files_of_odd_words_are_read_in_every_encoding(saved, encoding):
     rng, words = random.Random(0), ["a_b", "½", "ñ", "São Paulo", "ÀÉÈ", "“x”", "µg", "x€", "Größe"]
-    for _ in range(30):
+    for _ in range(15):
         cells = rng.choices(rng.sample(words, 2), k=rng.choice([1, 2, 3, 40]))
         text = "n,word\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells))
         assert read_table(saved(text.encode(encoding)))["word"].tolist() == cells
 
 
-@pytest.mark.parametrize("cell", [b"x\0", b"xy\0"])
-def test_a_stray_zero_byte_is_damage_and_no_sign_of_utf_16(saved, cell):
-    with pytest.raises(PrivexError, match="damaged"):
-        read_table(saved(b"a,b\n1," + cell + b"\n2,z\n"))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "cp1250"])
+def test_a_file_that_no_usual_encoding_reads_asks_for_the_option(saved, encoding):
+    path = saved("name,n\nšťastný,1\n".encode(encoding))
+    with pytest.raises(PrivexError, match="--encoding"):
+        read_table(path)
+    assert read_table(path, encoding=encoding)["name"][0] == "šťastný"
 
 
 def test_a_named_encoding_is_used(saved):

@@ -1,6 +1,5 @@
 """Read CSV and TSV files: decode them, find the separator, then split the rows."""
 
-import codecs
 import csv
 import io
 import re
@@ -21,19 +20,18 @@ from privex.tables.files.numerals import is_numeral
 
 # Commas come last because they also turn up inside cells, and the first wins a tie.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
-#: The encodings that a file may have without being named, the likeliest first.
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK = 2**20
+_NAME_ENCODING = "name its encoding, as in --encoding cp1250 (encoding='cp1250' in Python)"
 _NOT_TEXT = (
-    "The file is damaged, or is not CSV, TSV, a workbook, Parquet, SPSS or Stata. "
-    "Save the table as CSV or xlsx."
+    "The file is damaged, or is not CSV, TSV, a workbook, Parquet, SPSS or Stata. Save the table "
+    f"as CSV or xlsx. If it is text, {_NAME_ENCODING}, or utf-16-le for UTF-16 without a mark."
 )
 _JOINED = (
     "Row {} has a quotation mark that is closed only on a later line, which joins what may be "
     "several rows. If the marks belong to the cells, remove them, or save the table as xlsx."
 )
 _LONE = re.compile(r"[\r\n]")
-_NAME_ENCODING = "name its encoding, as in --encoding cp1250 (encoding='cp1250' in Python)"
 
 
 def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> Grid:
@@ -41,11 +39,10 @@ def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> 
     encoding = encoding or _encoding(path)
     lines = _count_lines(path, encoding)
     with path.open(encoding=encoding, newline="") as file:
-        start = int(file.read(1) == "\ufeff")
+        sample = file.read(_BLOCK).removeprefix("\ufeff")
         file.seek(0)
-        sample = file.read(_BLOCK)[start:]
-        file.seek(0)
-        file.read(start)
+        if file.read(1) != "\ufeff":
+            file.seek(0)
         if re.match(r'\s*(<[?!a-zA-Z][^>,;]*>\s*<|\{\s*"|\[\s*[{\[])', sample):
             raise PrivexError("The file holds HTML, XML or JSON. Save the table as CSV or xlsx.")
         declared = re.match(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]', sample, re.IGNORECASE)
@@ -64,24 +61,22 @@ def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> 
 
 
 def _encoding(path: Path) -> str:
-    """The likeliest encoding that charset_normalizer finds possible, and that gives lines.
+    """The encoding that charset_normalizer finds.
 
-    Its own ranking is by likeness to prose, and takes a column of "a_b" for Chinese in UTF-16.
+    It judges samples by their likeness to prose, which a table lacks. With a sample of one
+    character and no threshold, it goes by the byte-order mark and by what decodes.
     """
-    content = path.read_bytes()
-    # Wide text has a zero byte in every line break. Fewer are damage.
-    allowed = _WIDE if 2 * content.count(b"\0") > content.count(b"\n") else _NARROW
-    fits = [fit.encoding for fit in from_bytes(content, threshold=inf, cp_isolation=allowed)]
-    if not fits:
-        raise PrivexError(f"{_NOT_TEXT} If it is text, {_NAME_ENCODING}.")
-    found = min(fits, key=lambda name: (not _has_lines(content, name), allowed.index(name)))
-    if found == "cp1252" and not content.decode("utf-8", "ignore").isascii():
-        raise PrivexError(f"The file is only partly UTF-8. Save it as UTF-8, or {_NAME_ENCODING}.")
-    return codecs.lookup(found).name
-
-
-def _has_lines(content: bytes, encoding: str) -> bool:
-    return re.search("[\r\n]", content[:_BLOCK].decode(encoding, "ignore")) is not None
+    found = from_bytes(
+        path.read_bytes(),
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=inf,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
+        raise PrivexError(_NOT_TEXT)
+    return found.encoding.replace("_", "-")
 
 
 def _count_lines(path: Path, encoding: str) -> int:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from pandas.testing import assert_frame_equal
 
-from privex.tables import encoder
+from privex.tables.meaning import encoder
 from privex.tables.meaning.encoder import Encoder
 
 TABLE = pd.DataFrame(
