@@ -22,9 +22,20 @@ def new_keys() -> tuple[str, str]:
     return str(identity), str(identity.to_public())
 
 
-def check_recipient(text: str) -> None:
-    """Refuse, before any work is done, anything but an age public key."""
-    _recipient(text)
+def check_recipient(text: str) -> x25519.Recipient:
+    """The age public key in ``text``. Anything else is refused."""
+    if _PRIVATE in str(text).upper():
+        raise PrivexError(
+            "The recipient is a private key, which must stay secret. Give its public key, which "
+            "starts with age1: `age-keygen -y KEYFILE` prints it."
+        )
+    try:
+        return x25519.Recipient.from_str(str(text).strip())
+    except pyrage.RecipientError:
+        raise PrivexError(
+            "The recipient is not an age public key, which starts with age1 and has 62 "
+            "characters. Copy it again, or make one with `age-keygen -o KEYFILE`."
+        ) from None
 
 
 def encrypt(data: bytes, recipients: Sequence[str]) -> bytes:
@@ -32,7 +43,7 @@ def encrypt(data: bytes, recipients: Sequence[str]) -> bytes:
     keys = [recipients] if isinstance(recipients, str) else list(recipients)
     if not keys:
         raise PrivexError("No recipient is named, so nobody could decrypt. Give a public key.")
-    return pyrage.encrypt(data, [_recipient(key) for key in keys])
+    return pyrage.encrypt(data, [check_recipient(key) for key in keys])
 
 
 def decrypt(data: bytes, identity: str) -> bytes:
@@ -55,21 +66,6 @@ def decrypt(data: bytes, identity: str) -> bytes:
             "The encrypted file is damaged or cut short, so nothing was decrypted. "
             "Get another copy."
         ) from error
-
-
-def _recipient(text: str) -> x25519.Recipient:
-    if _PRIVATE in str(text).upper():
-        raise PrivexError(
-            "The recipient is a private key, which must stay secret. Give its public key, which "
-            "starts with age1: `age-keygen -y KEYFILE` prints it."
-        )
-    try:
-        return x25519.Recipient.from_str(str(text).strip())
-    except pyrage.RecipientError:
-        raise PrivexError(
-            "The recipient is not an age public key, which starts with age1 and has 62 "
-            "characters. Copy it again, or make one with `age-keygen -o KEYFILE`."
-        ) from None
 
 
 def _identities(text: str) -> list[x25519.Identity]:

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,7 @@ from privex.progress import progress_bar
 from privex.tables.files.columns import Hints, as_written, typed_table
 from privex.tables.files.dates import ORDERS
 from privex.tables.files.delimited import read_delimited
-from privex.tables.files.layout import Grid, tidy
-from privex.tables.files.limits import check_limit
+from privex.tables.files.layout import check_limit, tidy
 from privex.tables.files.numerals import MARKS
 from privex.tables.files.stored import read_stored
 from privex.tables.files.workbook import read_workbook
@@ -90,8 +90,8 @@ def read_table(
         encoding=encoding,
         header_row=header_row,
     )
-    for doubt in read.warnings:
-        warnings.warn(doubt, stacklevel=2)
+    for warning in read.warnings:
+        warnings.warn(warning, stacklevel=2)
     return read.table
 
 
@@ -101,27 +101,57 @@ def read_source(
     as_typed: Iterable[str] = (),
     skip: Iterable[str] = (),
     needed: Iterable[str] = (),
-    **options: Any,
+    person: str | None = None,
+    forgiving: bool = False,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    text: Iterable[str] = (),
+    missing: Iterable[str] = (),
+    encoding: str | None = None,
+    header_row: int | None = None,
 ) -> Reading:
-    """`read_table` with its ``options``, for a command that reports on the file or copies from it.
+    """`read_table`, with its options, for a command that reports on the file or copies from it.
 
     The ``as_typed`` columns are also returned verbatim. They and the ``skip`` columns stay in the
     table, as text if they are ambiguous or hold a stray word, unless their values are ``needed``.
     The column ``person`` is left as typed in the table itself. With ``forgiving=True``, the file
     need not have that, or the columns in ``skip`` and ``text``.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise PrivexError(f"Give the path of a file to read, not a {type(path).__name__}.")
-    file = Path(path).expanduser()
-    try:
-        with progress_bar(f"Reading {file.name}", 1):
-            return _read(file, _listed(as_typed), _listed(skip), _listed(needed), **options)
-    except OSError as error:
-        raise PrivexError(
-            f"Cannot read {file}: {error.strerror or error}. Check its name and permissions."
-        ) from error
-    except PrivexError as error:
-        raise PrivexError(f"{file}: {error}") from error.__cause__
+    with _reading(path) as file:
+        if decimal not in (None, *MARKS):
+            raise PrivexError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        if dates not in (None, *ORDERS):
+            raise unknown("order of dates", dates, ORDERS)
+        if header_row is not None:
+            header_row = whole_number(header_row, "The header's row", 0)
+        missing = frozenset(str(word).strip() for word in _listed(missing))
+
+        kind = _format(file)
+        if kind == "workbook":
+            grid = read_workbook(file, sheet, header_row)
+        elif sheet is not None:
+            raise PrivexError("The file is not a workbook. Leave out --sheet (sheet= in Python).")
+        elif kind == "text":
+            grid = read_delimited(file, encoding, header_row)
+        else:
+            grid = read_stored(file, kind, missing)
+
+        kept, needed = (match_columns(names, grid.columns) for names in (as_typed, needed))
+        skip, people, text = (
+            match_columns(names, grid.columns, forgiving) for names in (skip, _listed(person), text)
+        )
+        verbatim, whose = ({name: as_written(grid, name) for name in n} for n in (kept, people))
+        lenient = {*kept, *skip, *people} - set(needed)
+        table, notes = typed_table(grid, Hints(decimal, dates, missing, text, lenient))
+        return Reading(
+            table.assign(**whose),
+            pd.DataFrame(verbatim, index=table.index),
+            grid.notes + notes,
+            file_checksum(file),
+            grid.warnings,
+            stores_types=kind not in ("text", "workbook"),
+        )
 
 
 def match_columns(
@@ -148,46 +178,21 @@ def match_columns(
     return list(dict.fromkeys(matched))
 
 
-def _read(
-    path: Path,
-    as_typed: list[str],
-    skip: list[str],
-    needed: list[str],
-    *,
-    person: str | None = None,
-    forgiving: bool = False,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    dates: str | None = None,
-    text: Iterable[str] = (),
-    missing: Iterable[str] = (),
-    encoding: str | None = None,
-    header_row: int | None = None,
-) -> Reading:
-    if decimal not in (None, *MARKS):
-        raise PrivexError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    if dates not in (None, *ORDERS):
-        raise unknown("order of dates", dates, ORDERS)
-    if header_row is not None:
-        header_row = whole_number(header_row, "The header's row", 0)
-    missing = frozenset(str(word).strip() for word in _listed(missing))
-    grid = _grid(path, sheet, encoding, header_row, missing)
-    stores_types = all(isinstance(column, pd.Series) for column in grid.columns.values())
-    kept, needed = (match_columns(names, grid.columns) for names in (as_typed, needed))
-    skip, people = (match_columns(n, grid.columns, forgiving) for n in (skip, _listed(person)))
-    hints = Hints(
-        decimal,
-        dates,
-        missing=missing,
-        text=match_columns(text, grid.columns, forgiving),
-        lenient={*kept, *skip, *people} - set(needed),
-    )
-    verbatim, whose = ({name: as_written(grid, name) for name in n} for n in (kept, people))
-    table, notes = typed_table(grid, hints)
-    copied, checksum = pd.DataFrame(verbatim, index=table.index), file_checksum(path)
-    return Reading(
-        table.assign(**whose), copied, grid.notes + notes, checksum, grid.warnings, stores_types
-    )
+@contextmanager
+def _reading(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Show progress while the block reads the file, and put its name into any error."""
+    if not isinstance(path, str | os.PathLike):
+        raise PrivexError(f"Give the path of a file to read, not a {type(path).__name__}.")
+    file = Path(path).expanduser()
+    try:
+        with progress_bar(f"Reading {file.name}", 1):
+            yield file
+    except OSError as error:
+        raise PrivexError(
+            f"Cannot read {file}: {error.strerror or error}. Check its name and permissions."
+        ) from error
+    except PrivexError as error:
+        raise PrivexError(f"{file}: {error}") from error.__cause__
 
 
 def _listed(items: Any) -> list[Any]:
@@ -197,14 +202,8 @@ def _listed(items: Any) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
-def _grid(
-    path: Path,
-    sheet: str | int | None,
-    encoding: str | None,
-    header_row: int | None,
-    missing: frozenset[str],
-) -> Grid:
-    """The file's columns. Its content tells the format, since names often mislead."""
+def _format(path: Path) -> str:
+    """The file's format. Its content tells that first, since names often mislead."""
     check_limit("bytes", path.stat().st_size)
     if not path.is_file():
         raise PrivexError("This is a folder, a pipe or a device. Name a saved file.")
@@ -214,9 +213,4 @@ def _grid(
         if start.startswith(signatures):
             raise PrivexError(f"The file {problem}.")
     kinds = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
-    kind = next(kinds, _SUFFIXES.get(path.suffix.lower()))
-    if kind == "workbook":
-        return read_workbook(path, sheet, header_row)
-    if sheet is not None:
-        raise PrivexError("The file is not a workbook. Leave out --sheet (sheet= in Python).")
-    return read_stored(path, kind, missing) if kind else read_delimited(path, encoding, header_row)
+    return next(kinds, _SUFFIXES.get(path.suffix.lower(), "text"))

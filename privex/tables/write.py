@@ -4,11 +4,10 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,6 +38,8 @@ _PLAIN_DATE = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}( [0-9]{2}:[0-9]{2}:[0
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _SHEET_DIGITS = 1_048_575, 16_384, 32_767, 15
 _FIRST_SHEET_DATE = datetime(1900, 3, 1)
+#: Objects that Parquet has a type for. Any others are written as text.
+_PARQUET_OBJECTS = ("decimal", "boolean", "time", "bytes")
 
 
 def check_output(
@@ -74,21 +75,20 @@ def write_table(
     """
     path, frame = Path(path), as_frame(frame)
     check_output(path, (), recipients)
-    writers: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
-        ".csv": partial(_delimited, separator=","),
-        ".tsv": partial(_delimited, separator="\t"),
-        ".xlsx": partial(_workbook, in_memory=bool(recipients)),
-        ".parquet": _parquet,
-    }
-    write = writers[_format(path)]
-    if retype and _format(path) in (".xlsx", ".parquet"):
+    suffix = _format(path)
+    if retype and suffix in (".xlsx", ".parquet"):
         frame = _retyped(frame)
     with replacing(path) as draft, draft.open("wb") as file:
-        if recipients:
-            write(frame, plaintext := io.BytesIO())
-            file.write(encrypt(plaintext.getvalue(), recipients))
+        plaintext = io.BytesIO()
+        target = plaintext if recipients else file
+        if suffix == ".xlsx":
+            _workbook(frame, target, in_memory=bool(recipients))
+        elif suffix == ".parquet":
+            _parquet(frame, target)
         else:
-            write(frame, file)
+            _delimited(frame, target, "\t" if suffix == ".tsv" else ",")
+        if recipients:
+            file.write(encrypt(plaintext.getvalue(), recipients))
 
 
 def _is_encrypted(path: Path) -> bool:
@@ -247,20 +247,11 @@ def _fits_a_sheet(cell: Any) -> bool:
     return isinstance(cell, float) and abs(cell) < np.inf
 
 
-def _is_words(column: pd.Series) -> bool:
-    """Whether a column is written as text. Objects that Parquet has a type for are not."""
-    return column.dtype.kind in "Om" and infer_dtype(column) not in (
-        "decimal",
-        "boolean",
-        "time",
-        "bytes",
-    )
-
-
 def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
     arrow, parquet = library("pyarrow", "Parquet"), library("pyarrow.parquet", "Parquet")
-    columns = {
-        str(name): arrow.array(c.astype("string") if _is_words(c) else c, from_pandas=True)
-        for name, c in frame.items()
-    }
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype.kind in "Om" and infer_dtype(column) not in _PARQUET_OBJECTS:
+            column = column.astype("string")
+        columns[str(name)] = arrow.array(column, from_pandas=True)
     parquet.write_table(arrow.table(columns), file, store_schema=False)

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 from privex import PrivexError, read_table
 from privex.paths import BOOK
-from privex.tables.files import limits
+from privex.tables.files import layout
 from privex.tables.read import match_columns, read_source
 
 CLEAN = """name,age,income,admitted
@@ -431,7 +431,7 @@ def test_without_the_extra_csv_is_read_and_parquet_says_what_to_install(saved):
     ("unit", "most"), [("bytes", 50), ("rows", 2), ("columns", 3), ("cells", 11)]
 )
 def test_limits(saved, monkeypatch, unit, most):
-    monkeypatch.setitem(limits.LIMITS, unit, most)
+    monkeypatch.setitem(layout.LIMITS, unit, most)
     with pytest.raises(PrivexError, match=f"{unit}, and the limit is {most}"):
         read_table(saved(CLEAN))
 

@@ -10,7 +10,7 @@ import pandas as pd
 #: Joins a column's cells into one string, which takes a fraction of the memory of a list.
 JOINT = "\0"
 
-#: Starts a fraction that a workbook stores as a number, so that its decimal mark is never in doubt.
+#: Starts a fraction that a workbook stores as a number, whose decimal mark is never ambiguous.
 STORED = "\1"
 
 _SPELLINGS = (
@@ -24,7 +24,6 @@ MISSING = {"None", *(case(word) for word in _SPELLINGS for case in _CASES)}
 
 #: Among words, some of those are more likely an answer, an element or a name.
 MISSING_IN_TEXT = MISSING - {"None", "Na", "Nan", "Nat", "nat", "NAT", "Null"}
-
 
 _ZEROS = re.compile(r"(-?[0-9]+)(?:[.,]0{1,2}|[.,]0{4,}|[.,]([0-9]*[1-9])0*)")
 
@@ -58,18 +57,14 @@ class Parsed:
     note: str = ""
 
 
-class Doubt(Exception):
+class BadCell(Exception):
     """The cell at ``position`` keeps a column from being read as a ``kind``: number or date."""
 
     def __init__(self, kind: str, position: int, detail: str = "") -> None:
         self.kind, self.position, self.detail = kind, position, detail
 
 
-class Stray(Doubt):
-    """The cell is not of the column's kind."""
-
-
-class Ambiguous(Doubt):
+class Ambiguous(BadCell):
     """The cell can be read in two ways, and no other cell of the column tells which."""
 
 
@@ -92,4 +87,4 @@ def fitting(
         return complete
     best = max(allowed, key=lambda name: sum(counts[cell] for cell in readable[name]))
     stray = next(cell for cell in counts if cell not in readable[best])
-    raise Stray(kind, position(stray), best if stray in of_kind else "")
+    raise BadCell(kind, position(stray), best if stray in of_kind else "")

@@ -1,4 +1,4 @@
-"""Give each column its type: numbers, dates or text. Where that is in doubt, stop and say why."""
+"""Give each column its type: numbers, dates or text. Where that is unclear, stop and say why."""
 
 import re
 import unicodedata
@@ -17,9 +17,8 @@ from privex.tables.files.cells import (
     MISSING_IN_TEXT,
     STORED,
     Ambiguous,
-    Doubt,
+    BadCell,
     Parsed,
-    Stray,
     is_code,
 )
 from privex.tables.files.dates import ORDERS, date_readings, is_iso_date, packed_dates, parse_dates
@@ -35,7 +34,7 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user said about the cells. Doubtful ``lenient`` columns are read as text."""
+    """What the user said about the cells. A ``lenient`` column with a bad cell becomes text."""
 
     decimal: str | None
     dates: str | None
@@ -75,7 +74,7 @@ def as_written(grid: Grid, name: str) -> pd.Series:
     if isinstance(column, pd.Series):
         return column
     cells = JOINT.join(column).replace(STORED, "").split(JOINT)
-    return _text(cells if grid.separator is None else map(unescape, cells), {""})
+    return _text(cells if grid.separator is None else map(unescape, cells))
 
 
 def _parse(grid: Grid, name: str, hints: Hints, *, patient: bool) -> Parsed:
@@ -85,22 +84,22 @@ def _parse(grid: Grid, name: str, hints: Hints, *, patient: bool) -> Parsed:
         return _stored(grid, name, column, hints)
     joined = _tidied(JOINT.join(column), escaped=grid.separator is not None)
     if name in hints.text:
-        return Parsed(_without(_words(joined.split(JOINT), hints.missing), hints.missing))
+        return Parsed(_words(joined.split(JOINT), hints))
     try:
         parsed = _values(_blanked(joined, MISSING | hints.missing), hints, grid, patient)
-    except Doubt as doubt:
-        if patient and isinstance(doubt, Ambiguous):
+    except BadCell as bad:
+        if patient and isinstance(bad, Ambiguous):
             raise
         if name not in hints.lenient:
-            cell = joined.split(JOINT)[doubt.position].replace(STORED, "")
-            raise _explained(doubt, name, grid.rows[doubt.position], cell) from None
+            cell = joined.split(JOINT)[bad.position].replace(STORED, "")
+            raise _explained(bad, grid, name, cell) from None
         parsed = Parsed(None)
     if parsed and parsed.values is not None:
         parsed = replace(parsed, values=_without(parsed.values, hints.missing))
         return _unpacked(parsed, hints.dates, "ymd")
     cells = joined.split(JOINT)
     signs = {"-", "--", "---"} if "+" in cells else set()
-    words = _without(_words(cells, (MISSING_IN_TEXT - signs) | hints.missing), hints.missing)
+    words = _words(cells, hints, MISSING_IN_TEXT - signs)
     # A date such as 01021984 has a leading zero, as a code has.
     if parsed and parsed.note and (words.dropna().str.len() == 8).all():
         digits = Parsed(pd.to_numeric(words))
@@ -134,9 +133,9 @@ def _values(joined: str, hints: Hints, grid: Grid, patient: bool) -> Parsed | No
     """The cells as numbers or dates, or None if they are text."""
     try:
         return parse_numbers(joined, hints.decimal) or parse_dates(joined.split(JOINT), hints.dates)
-    except Ambiguous as doubt:
+    except Ambiguous as bad:
         # Where commas separate the cells, 1.234 is what it seems.
-        if patient or doubt.detail != "." or grid.separator not in (",", ""):
+        if patient or bad.detail != "." or grid.separator not in (",", ""):
             raise
         return parse_numbers(joined, ".")
 
@@ -151,13 +150,15 @@ def _oddity(words: pd.Series) -> str:
     return ""
 
 
-def _words(cells: list[str], missing: Collection[str]) -> pd.Series:
-    return _text((cell.removeprefix(STORED) for cell in cells), {"", *missing})
+def _words(cells: list[str], hints: Hints, blanks: Collection[str] = ()) -> pd.Series:
+    """The cells as text, without the ``blanks`` and what the user counts as missing."""
+    words = _text((cell.removeprefix(STORED) for cell in cells), {*blanks, *hints.missing})
+    return _without(words, hints.missing)
 
 
-def _text(cells: Iterable[str], missing: set[str]) -> pd.Series:
+def _text(cells: Iterable[str], blanks: Collection[str] = ()) -> pd.Series:
     """Equal cells share one string, so a column of categories takes little memory."""
-    seen: dict[str, str | float] = dict.fromkeys(missing, np.nan)
+    seen: dict[str, str | float] = dict.fromkeys(("", *blanks), np.nan)
     return pd.Series([seen.setdefault(cell, cell) for cell in cells])
 
 
@@ -189,19 +190,19 @@ def _stored(grid: Grid, name: str, values: pd.Series, hints: Hints) -> Parsed:
     if values.dtype == object and isinstance(next(iter(values.dropna()), None), Decimal):
         values = _decimals(values)
     if values.dtype.kind not in "iufM":
-        words = _without(_text(values.astype(str).where(values.notna(), ""), {""}), hints.missing)
+        words = _without(_text(values.astype(str).where(values.notna(), "")), hints.missing)
         return Parsed(words) if name in hints.text else _stored_text(words, hints)
     if values.dtype.kind != "M":
         infinite = np.isinf(values.to_numpy(float, na_value=np.nan))
         if infinite.any() and name not in {*hints.lenient, *hints.text}:
             if not {"inf", "-inf"} & hints.missing:
                 place = int(infinite.argmax())
-                raise _explained(Stray("number", place), name, grid.rows[place], str(values[place]))
+                raise _explained(BadCell("number", place), grid, name, str(values[place]))
             values = values.mask(infinite)
         values = narrowed(values)
     values = _without(values, hints.missing)
     if name in hints.text:
-        return Parsed(_text(values.astype(str).where(values.notna(), ""), {""}))
+        return Parsed(_text(values.astype(str).where(values.notna(), "")))
     return _unpacked(Parsed(values), hints.dates)
 
 
@@ -218,7 +219,7 @@ def _stored_text(words: pd.Series, hints: Hints) -> Parsed:
     distinct, cells = words.dropna().unique().tolist(), words.fillna("").tolist()
     if not distinct:
         return Parsed(words)
-    with suppress(Doubt):
+    with suppress(BadCell):
         if (hints.dates or all(map(is_iso_date, distinct))) and (
             dates := parse_dates(cells, hints.dates)
         ):
@@ -231,42 +232,40 @@ def _stored_text(words: pd.Series, hints: Hints) -> Parsed:
     return Parsed(words)
 
 
-def _explained(doubt: Doubt, name: str, row: int, cell: str) -> PrivexError:
+def _explained(bad: BadCell, grid: Grid, name: str, cell: str) -> PrivexError:
     shown = repr(cell if len(cell) <= 40 else cell[:40] + "…")
-    where = f"Column {name!r} has {shown} in row {row}"
+    where = f"Column {name!r} has {shown} in row {grid.rows[bad.position]}"
     as_text = f"read the column as text with --text {name!r} (text=[{name!r}] in Python)"
-    if isinstance(doubt, Ambiguous) and doubt.kind == "number":
+    if isinstance(bad, Ambiguous) and bad.kind == "number":
         return PrivexError(
-            f"{where}, which is ambiguous: the {_MARK_NAMES[doubt.detail]} may mark decimals or "
+            f"{where}, which is ambiguous: the {_MARK_NAMES[bad.detail]} may mark decimals or "
             "thousands. Give the file's decimal mark with --decimal . or --decimal , "
             "(decimal='.' or decimal=',' in Python)."
         )
-    if isinstance(doubt, Ambiguous):
-        orders = doubt.detail.split()
+    if isinstance(bad, Ambiguous):
+        orders = bad.detail.split()
         return PrivexError(
             f"{where}, which is ambiguous: the date may have the "
             f"{' or the '.join(ORDERS[order] for order in orders)}. Say which with "
             f"{' or '.join(f'--dates {order}' for order in orders)} "
             f"({' or '.join(f'dates={order!r}' for order in orders)} in Python), or {as_text}."
         )
-    if doubt.detail == "unit":
-        return PrivexError(
-            f"{where}, in another unit than its other cells. Correct it, or {as_text}."
-        )
-    if doubt.detail:
+    if bad.detail == "unit":
+        return PrivexError(f"{where}, in another unit than the rest. Correct it, or {as_text}.")
+    if bad.detail:
         manner, option = (
-            (f"a decimal {_MARK_NAMES[doubt.detail]}", "decimal")
-            if doubt.kind == "number"
-            else (f"the {ORDERS[doubt.detail]}", "dates")
+            (f"a decimal {_MARK_NAMES[bad.detail]}", "decimal")
+            if bad.kind == "number"
+            else (f"the {ORDERS[bad.detail]}", "dates")
         )
         return PrivexError(
-            f"{where}, which is not a {doubt.kind} with {manner}, as the column is read. Correct "
+            f"{where}, which is not a {bad.kind} with {manner}, as the column is read. Correct "
             f"the cell, check --{option} ({option}= in Python), or {as_text}."
         )
     return PrivexError(
-        f"{where}, which is not a {doubt.kind} like the rest. Correct the cell, count it "
+        f"{where}, which is not a {bad.kind} like the rest. Correct the cell, count it "
         f"as missing with --missing {shown} (missing=[{shown}] in Python), or {as_text}."
-        + (_HEADER_HINT if doubt.position == 0 else "")
+        + (_HEADER_HINT if bad.position == 0 else "")
     )
 
 

@@ -14,8 +14,7 @@ from charset_normalizer import from_bytes
 
 from privex.errors import PrivexError
 from privex.tables.files.cells import JOINT, STORED
-from privex.tables.files.layout import HEAD_ROWS, Grid, lay_out
-from privex.tables.files.limits import check_limit
+from privex.tables.files.layout import HEAD_ROWS, Grid, check_limit, lay_out
 from privex.tables.files.numerals import is_numeral
 
 # Commas come last because they also turn up inside cells, and the first wins a tie.

@@ -1,4 +1,4 @@
-"""Find the table among the rows of a file or sheet: its header, its records and its end."""
+"""Find the table among the rows of a file or sheet: its header, its records and its size."""
 
 import re
 import unicodedata
@@ -14,11 +14,19 @@ from privex.errors import PrivexError
 from privex.tables.files.cells import JOINT, MISSING, STORED
 from privex.tables.files.dates import is_date
 from privex.tables.files.formulas import unescape
-from privex.tables.files.limits import check_shape
 from privex.tables.files.numerals import is_numeral
 
 Row = tuple[int, list[str]]  # Its number, as a spreadsheet shows it, and its cells.
 
+LIMITS = {
+    "bytes": 2_000_000_000,
+    "rows": 10_000_000,
+    "columns": 5_000,
+    "cells": 200_000_000,
+    "characters in a row": 10_000_000,
+    # A sheet is held whole while it is read, at several times the cost of a cell of CSV.
+    "cells in a sheet": 50_000_000,
+}
 #: The header is sought among this many filled rows.
 HEAD_ROWS = 200
 _BATCH_ROWS = 200  # Longer batches wake the garbage collector, which doubles the time.
@@ -40,6 +48,22 @@ class Grid:
     notes: list[str]
     separator: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+
+def check_limit(unit: str, size: int) -> None:
+    """Refuse a table that has more of ``unit`` than `LIMITS` allows."""
+    if size > LIMITS[unit]:
+        raise PrivexError(
+            f"The table is too large: it has at least {size:,} {unit}, and the limit is "
+            f"{LIMITS[unit]:,}. Save only the rows and columns that you need."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse too many rows, columns or cells."""
+    check_limit("rows", rows)
+    check_limit("columns", columns)
+    check_limit("cells", rows * columns)
 
 
 def tidy(name: object) -> str:
@@ -65,9 +89,9 @@ def lay_out(lines: Iterator[list[str]], header_row: int | None, expected_rows: i
     notes: list[str] = []
     numbered = enumerate(lines, 1)
     head = list(islice(_filled(numbered), HEAD_ROWS + (header_row or 0)))
-    if not any(_width(cells) for _, cells in head):
+    if not (width := max((_width(cells) for _, cells in head), default=0)):
         raise PrivexError("The file is empty. Check that it was saved in full.")
-    check_shape(0, max(_width(cells) for _, cells in head))
+    check_shape(0, width)
     start, header = _header(head, header_row)
     check_shape(expected_rows - start, len(header))
     if start > 1:
@@ -117,14 +141,14 @@ def _is_value(cell: str) -> bool:
 
 
 def _header(head: list[Row], asked: int | None) -> Row:
-    """The header, padded to the table's width. Row 0 stands for a table that has none."""
+    """The header. Row 0 stands for a table that has none."""
     if asked is None:
-        number, cells = _likely_header([row for row in head if _width(row[1])])
-    elif asked == 0:
-        number, cells = 0, [""] * len(head[0][1])
-    elif not _width(cells := dict(head).get(number := asked, [])):
+        return _likely_header([row for row in head if _width(row[1])])
+    if asked == 0:
+        return 0, [""] * len(head[0][1])
+    if not _width(cells := dict(head).get(asked, [])):
         raise PrivexError(f"Row {asked} is empty, so it cannot be the header.")
-    return number, cells
+    return asked, cells
 
 
 def _likely_header(head: list[Row]) -> Row:

@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from privex.tables.files.cells import JOINT, STORED, Ambiguous, Parsed, Stray, fitting
+from privex.tables.files.cells import JOINT, STORED, Ambiguous, BadCell, Parsed, fitting
 
 MARKS = {".": ",", ",": "."}  # Each decimal mark, and the thousands separator that goes with it.
 _GAPS = " '’"
@@ -67,7 +67,7 @@ def parse_numbers(joined: str, decimal: str | None) -> Parsed | None:
             return Parsed(narrowed(pd.Series(exact, dtype="Int64")))
     values = _floats(joined, marks[0])
     if np.isinf(values).any():
-        raise Stray("number", int(np.isinf(values).argmax()))
+        raise BadCell("number", int(np.isinf(values).argmax()))
     note = f"was read without its {unit} sign" if unit else ""
     if _ZERO_FIRST.search(JOINT + joined):
         note = "has leading zeros, and was read as numbers. If it holds codes, name it in --text"
@@ -106,7 +106,7 @@ def _unit(counts: Counter[str], shapes: list[str]) -> str:
     usual = max(tally, key=tally.__getitem__, default="")
     for shape, unit in units.items():
         if unit != usual and unit in tally:
-            raise Stray("number", shapes.index(shape), "unit")
+            raise BadCell("number", shapes.index(shape), "unit")
     return usual
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 
 from privex.errors import PrivexError
 from privex.tables.files.cells import as_clock, is_code
-from privex.tables.files.layout import Grid, column_names
-from privex.tables.files.limits import check_shape
+from privex.tables.files.layout import Grid, check_shape, column_names
 
 #: For each display format: the day that it counts from, NumPy's unit, and how many make a step.
 _CALENDARS = {

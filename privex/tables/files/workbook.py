@@ -3,18 +3,17 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from privex.errors import PrivexError, unknown
 from privex.tables.files.cells import JOINT, STORED, as_clock
-from privex.tables.files.layout import Grid, lay_out, tidy
-from privex.tables.files.limits import check_limit
+from privex.tables.files.layout import Grid, check_limit, lay_out, tidy
 
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 #: A formula's saved result may be the empty text, but then its cell has the type ``str``.
 _NO_RESULT = re.compile(
@@ -60,25 +59,17 @@ def _inspected(path: Path) -> bool:
     unsaved = False
     with zipfile.ZipFile(path) as archive:
         check_limit("bytes", sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with archive.open(name) as sheet:
-                    for block in _blocks(sheet):
-                        unsaved = unsaved or _NO_RESULT.search(block) is not None
+        for name in filter(_SHEET.fullmatch, archive.namelist()):
+            rows = columns = 0
+            with archive.open(name) as sheet:
+                while block := sheet.read(2**20):
+                    unsaved = unsaved or _NO_RESULT.search(block) is not None
+                    # One stray cell in a far corner makes the reader allocate the rectangle.
+                    for letters, row in dict(_FILLED_CELL.findall(block)).items():
+                        place = sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))
+                        rows, columns = max(rows, int(row)), max(columns, place)
+                    check_limit("cells in a sheet", rows * columns)
     return unsaved
-
-
-def _blocks(sheet: IO[bytes]) -> Iterator[bytes]:
-    """A sheet's XML. One stray cell in a far corner makes the reader allocate the rectangle."""
-    rows = columns = 0
-    while block := sheet.read(2**20):
-        if filled := _FILLED_CELL.findall(block):
-            rows = max(rows, int(filled[-1][1]))
-            for letters in {letters for letters, _ in filled}:
-                place = sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))
-                columns = max(columns, place)
-            check_limit("cells in a sheet", rows * columns)
-        yield block
 
 
 def _only_sheet(book: CalamineWorkbook) -> str:
