@@ -55,6 +55,10 @@ def test_a_code_for_missing_works_in_every_type_and_format(suffix):
     assert cells(saved(suffix, days), missing=["1900-01-01"]) == [None, days[1]]
 
 
+def test_a_stored_text_column_may_be_wholly_missing():
+    assert cells(saved("parquet", [None, None], retype=False), missing=["-99"]) == [None, None]
+
+
 def test_a_labelled_code_is_missing_by_its_number_or_its_label():
     name = saved("sav", [1, 9], variable_value_labels={"x": {1: "yes", 9: "refused"}})
     assert cells(name, missing=["9"]) == cells(name, missing=["refused"]) == ["yes", None]

@@ -216,9 +216,9 @@ def _decimals(values: pd.Series) -> pd.Series:
 
 
 def _stored_text(words: pd.Series, hints: Hints) -> Parsed:
-    distinct, cells = words.dropna().unique().tolist(), words.fillna("").tolist()
-    if not distinct:
+    if not (distinct := words.dropna().unique().tolist()):
         return Parsed(words)
+    cells = words.fillna("").tolist()
     with suppress(BadCell):
         if (hints.dates or all(map(is_iso_date, distinct))) and (
             dates := parse_dates(cells, hints.dates)
