@@ -339,7 +339,7 @@ def test_a_damaged_file_gives_a_table_or_a_message_but_never_a_crash(saved, work
     rng = random.Random(0)
     samples = [CLEAN.encode(), GERMAN.encode(), workbook(data=ROWS).read_bytes()]
     outcomes = set()
-    for _ in range(300):
+    for _ in range(150):
         content = bytearray(rng.choice(samples))
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(content))

@@ -21,11 +21,11 @@ _AGE = 80 * 365 * DAY
 
 def code_warnings(table: pd.DataFrame) -> list[str]:
     """For each column that may hold codes, what was seen and the option that settles it."""
-    found = ((name, _doubt(column)) for name, column in table.items() if kind_of(column) != "text")
-    return [f"Column {name!r} {doubt}" for name, doubt in found if doubt]
+    found = {name: _warning(column) for name, column in table.items() if kind_of(column) != "text"}
+    return [f"Column {name!r} {warning}" for name, warning in found.items() if warning]
 
 
-def _doubt(column: pd.Series) -> str:
+def _warning(column: pd.Series) -> str:
     values, counts = np.unique(as_numbers(column.dropna()), return_counts=True)
     name, is_date = column.name, kind_of(column) == "date"
     if len(values) < 2:
@@ -42,7 +42,6 @@ def _doubt(column: pd.Series) -> str:
         )
     if is_date or (values % 1).any():
         return ""
-    as_text = f"--text {name!r} (text= in read_table)"
     for order in ORDERS:
         if packed_dates(pd.Series(values), order, share=0.6) is not None:
             return (
@@ -57,7 +56,7 @@ def _doubt(column: pd.Series) -> str:
     if len(values) > 2 and ((names_a_code(name) and values[0] > 0) or _are_labels(values, counts)):
         return (
             "looks like a code, but counts as a quantity, so the release may have codes that do "
-            f"not exist. If it is one, give {as_text}, or --drop it."
+            f"not exist. If it is one, give --text {name!r} (text= in read_table), or --drop it."
         )
     return ""
 

@@ -19,8 +19,8 @@ NEIGHBOURS = 50
 _RARELY = 1e-3
 #: The rows on which most pairs of columns are ruled out.
 _GLANCE = 2000
-#: An order between numbers is a rule if chance would break it in this many rows and this share,
-#: or else in ten times the share.
+#: An order between numbers is a constraint if chance would break it in this many rows and this
+#: share, or else in ten times the share.
 _BY_CHANCE = 8, 0.01
 _ANSWERS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0)
 _ANSWERS |= dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
@@ -44,9 +44,7 @@ class Constraints:
     def within(self, columns: Any) -> "Constraints":
         """The constraints that concern these columns alone."""
         names = set(columns)
-        return Constraints(
-            *([r for r in constraints if names >= set(r)] for constraints in vars(self).values())
-        )
+        return Constraints(*([c for c in kind if names >= set(c)] for kind in vars(self).values()))
 
 
 def find_constraints(table: pd.DataFrame, person_ids: PersonIds = None) -> Constraints:
@@ -63,11 +61,10 @@ def find_constraints(table: pd.DataFrame, person_ids: PersonIds = None) -> Const
     texts = [name for name in categories if kinds[name] == "text"]
     orders = [*_orders(dates, 0, 0), *_orders(amounts, *_BY_CHANCE)]
     constraints = Constraints(indicators, list(_pairs(found, texts, person_ids)), [], orders)
+    nearby = {name: found[name] for name in texts[:NEIGHBOURS]}
     for name, cells in amounts.items():
         if texts and not (cells % 1 > 0).any():
-            _with_texts(
-                table[name], {n: found[n] for n in texts[:NEIGHBOURS]}, person_ids, constraints
-            )
+            _with_texts(table[name], nearby, person_ids, constraints)
     return constraints
 
 
@@ -123,9 +120,8 @@ def fixes(
             return False
     if not len(some):
         return False
-    people = head_counts(
-        some, None if person_ids is None else person_ids[(first >= 0) & (second >= 0)]
-    )
+    whose = None if person_ids is None else person_ids[(first >= 0) & (second >= 0)]
+    people = head_counts(some, whose)
     agreeing = ((np.bincount(others) / len(others)) ** 2).sum()
     return bool(agreeing ** (people.sum() - np.count_nonzero(people)) < rarely)
 

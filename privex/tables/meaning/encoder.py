@@ -11,12 +11,13 @@ MOST_INDICATORS = 20
 #: Long tables get fewer, so that all the indicators together hold about this many cells.
 _INDICATOR_CELLS = 12_000_000
 DAY = 86_400
+_KINDS = dict.fromkeys("biuf", "number") | {"M": "date"}
 _GREATEST = 1e140
 _CALENDAR = np.array(["0001-01-02", "9999-12-30"], "datetime64[s]").astype(float)
 
 
 class Encoder:
-    """Learns a table's categories and means, then codes it and its releases in the same way.
+    """Learns a table's categories and means, then encodes it and its releases in the same way.
 
     There are three forms: `codes` to compute with, `matrix` for a model, and `points` to measure
     distances. ``column_of`` gives the table's column, and so the player, behind each column of
@@ -109,12 +110,12 @@ class Encoder:
 
 def kind_of(column: pd.Series) -> str:
     """``number``, ``date`` or ``text``. A categorical column is text, whatever its values."""
-    return _kind(column.dtype.kind)
+    return _KINDS.get(column.dtype.kind, "text")
 
 
 def kinds_of(table: pd.DataFrame) -> np.ndarray:
     """`kind_of` each column."""
-    return np.array([_kind(dtype.kind) for dtype in table.dtypes.to_numpy()], dtype=str)
+    return np.array([_KINDS.get(dtype.kind, "text") for dtype in table.dtypes.to_numpy()], str)
 
 
 def text_columns(table: pd.DataFrame) -> list:
@@ -204,10 +205,6 @@ def _selected(table: pd.DataFrame, names: list) -> np.ndarray:
         if not np.isinf(values).any():
             return values
     return numbers(table[names], allow_missing=True)
-
-
-def _kind(letter: str) -> str:
-    return "number" if letter in "biuf" else "date" if letter == "M" else "text"
 
 
 def _as_text(column: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Tables with several rows a person. ``person_ids`` says whose each row is, if any has several."""
+"""Tables with several rows a person. ``person_ids`` says whose each row is, or else is None."""
 
 from collections.abc import Hashable
 
@@ -26,7 +26,7 @@ def person_keys(table: pd.DataFrame, person: Hashable) -> pd.Series:
 
 
 def ids_in(table: pd.DataFrame, person: Hashable) -> PersonIds:
-    """The person ids that the column ``person`` gives, if one is named."""
+    """A label for each row's person, or None if no column is named or nobody has two rows."""
     return None if person is None else ids_of(person_keys(table, person))
 
 
