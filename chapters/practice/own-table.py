@@ -28,7 +28,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import fill
 
-import numpy as np
 import pandas as pd
 from typer.testing import CliRunner
 
@@ -37,11 +36,8 @@ from privex.book import page
 from privex.book.theme import legend, panels
 from privex.book.words import count, label, listing, percent, plain
 from privex.cli import app
-from privex.masking.registry import METHODS
-from privex.masking.release import Recipe
-from privex.measures.attacks import STRONGEST
 from privex.paths import BOOK
-from privex.sharing import advice, audit_page
+from privex.sharing import advice, page as report_page, search_page, summary
 
 source = Path(file).expanduser() if file else BOOK / "data" / "support2.csv"
 folder = TemporaryDirectory(ignore_cleanup_errors=True)
@@ -61,8 +57,8 @@ limits = {"max_risk": max_risk, "max_membership": max_membership, "known": known
 options = {"drop": drop, "mask_target": mask_target, "repeats": repeats, "rows": rows}
 with chdir(folder.name):
     audit = privex.audit(source.name, target, seed=seed, jobs=1, **limits, **options)
-findings, choice = audit.findings, audit.findings.choice
-answer = advice.recommendation(findings, audit.origin)
+search, report = audit.search, audit.report
+answer = advice.advice(search)
 
 # %%
 page.say(f"""
@@ -93,7 +89,7 @@ six = pd.DataFrame(
         "Dose": [1.5, None, 2.7, None, None, 4.0],
     }
 )
-masked = Recipe(METHODS["mdav"], 3, list(six)).apply(six, np.random.default_rng(seed)).table
+masked = privex.make_release(six, "mdav", 3).sort_values("Age", ignore_index=True)
 both = pd.concat([six, masked.add_prefix("→ ")], axis=1)
 both[["Admitted", "→ Admitted"]] = both.filter(like="Admitted").map(lambda day: f"{day:%d %b}")
 page.table(both, "own-table-six", "Six records and, after the arrows, their release.")
@@ -108,12 +104,12 @@ page.table(both, "own-table-six", "Six records and, after the arrows, their rele
 # %%
 patients = "Each record is a seriously ill hospital patient in the SUPPORT study {cite:p}`knaus1995`. The column *slos* is the number of days from entering the study to discharge, and *dzgroup* is the diagnosis."
 about = "" if file else patients
-columns = audit_page.columns_table(findings, audit.table)
+columns = search_page.columns_table(search)
 kinds = columns["Read as"].value_counts()
 page.say(f"""
     {about} The file has {count(len(audit.table), "row")}, and its columns were read as
     {listing(f"{kind} ({amount})" for kind, amount in kinds.items())}. Models predict
-    *{plain(findings.problem.target)}*. Check this reading first: a numeric code that is taken for a
+    *{plain(search.problem.roles.target)}*. Check this reading first: a numeric code that is taken for a
     quantity would be averaged.
 """)
 with page.folded("How each column was read"):
@@ -138,15 +134,15 @@ with page.folded("How each column was read"):
 # report says what an intruder who knew more would find.
 
 # %%
-untried = f"{listing(map(label, findings.untried))} cannot mask text, and were left out."
+untried = f"{listing(map(label, search.untried))} cannot mask text, and were left out."
 page.say(f"""
-    This page tries {count(len(findings.settings), "setting")} on {count(repeats, "split")} of
-    {count(findings.rows_per_split, "row")} each, where the command's default is 8 splits of up to
-    3,000. {untried if findings.untried else ""}
+    This page tries {count(len(search.settings), "setting")} on {count(repeats, "split")} of
+    {count(search.problem.rows_per_split, "row")} each, where the command's default is 8 splits of up to
+    3,000. {untried if search.untried else ""}
 """)
 figure, (both,) = panels(1, 2, sharey=True)
-for axes, risk in zip(both, (STRONGEST, "membership_risk"), strict=True):
-    audit_page.draw_settings(axes, findings, risk)
+for axes, risk in zip(both, ("strongest_linkage_risk", "membership_risk"), strict=True):
+    search_page.draw_settings(axes, search, risk)
 legend(figure)
 page.figure(
     figure,
@@ -158,33 +154,31 @@ page.figure(
 )
 
 # %%
-if choice:
-    before, after = audit_page.importances(findings).values()
-    first, then = (
-        plain(findings.problem.data.predictors[part.argmax()]) for part in (before, after)
-    )
+if report:
+    before, after = (column for _, column in report.comparison.importances(search.models).items())
+    first, then = plain(before.idxmax()), plain(after.idxmax())
     page.say(f"""
         Drift counts every change in every record's explanation. A reader who only wants the leading
         features asks less. Without masking the most important is *{first}*, and after masking it is
         {"still " if first == then else ""}*{then}*. The leader's share of all importance is
         {percent(before.max() / before.sum())} before and {percent(after.max() / after.sum())} after.
     """)
-page.table(
-    audit_page.accuracy_table(findings),
-    "own-table-accuracy",
-    "Scores on unmasked test records, and drift, with 95% intervals.",
-)
+    page.table(
+        report_page.scores_table(report.comparison),
+        "own-table-accuracy",
+        "Drift, and scores on unmasked test records, with 95% intervals.",
+    )
 
 # %% [markdown]
 # ## The release
 
 # %%
-if choice:
+if report:
     runner = CliRunner(env={"FORCE_COLOR": None})  # Jupyter sets it, which would draw progress bars
     with chdir(folder.name):
-        printed = runner.invoke(app, shlex.split(answer.command)[1:], catch_exceptions=False)
+        printed = runner.invoke(app, shlex.split(audit.command)[1:], catch_exceptions=False)
     said = [line for line in printed.output.splitlines() if not line.startswith("Wrote ")]
-    lines = [f"$ {answer.command}", *said]
+    lines = [f"$ {audit.command}", *said]
     session = "\n".join(fill(line, 78, subsequent_indent="  ") for line in lines)
     fence = "`" * (3 + session.count("`"))
     page.say("""
@@ -192,9 +186,12 @@ if choice:
         page has kept no release. Run it beside your file to write one.
     """)
     page.say(f"{fence}text\n{session}\n{fence}")
-    page.say("The report also says what to weigh before sharing the file.")
-    cautions = "\n".join(f"- {prose(caution)}" for caution in answer.cautions)
-    page.say(cautions or "Here, nothing.")
+    page.say("""
+        What it prints is the report on a release, which the audit and `privex evaluate` give too.
+        The audit's has outsiders to compare with, so it can say more of what is not protected.
+    """)
+    exposed = summary.sections(report).get("What is not protected", [])
+    page.say("\n".join(f"- {prose(point)}" for point in exposed))
 else:
     page.say("With no recommendation, there is no release to write.")
 folder.cleanup()

@@ -16,8 +16,7 @@ from privex.study.data import open_dataset
 from privex.study.models import MODELS, PROTOCOLS
 from privex.study.plan import checked_settings
 from privex.tables.catalogue import SOURCES
-from privex.tables.datasets import Dataset
-from privex.tables.panel import panel
+from privex.tables.datasets import Dataset, panel
 
 
 @dataclass(frozen=True)

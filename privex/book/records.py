@@ -14,8 +14,7 @@ from privex.book.page import markdown_table
 from privex.book.site import Files
 from privex.study.run import KEY, OPTIONS
 from privex.tables.catalogue import SOURCES
-from privex.tables.datasets import load_dataset, table_checksum
-from privex.tables.panel import panel
+from privex.tables.datasets import load_dataset, panel, table_checksum
 from privex.threads import cores
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "shap", "jupyter-book")

@@ -37,7 +37,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (book.build, book.chapter, study.study, sharing.audit, sharing.mask, sharing.evaluate):
+for command in (
+    book.build,
+    book.chapter,
+    study.study,
+    sharing.audit,
+    sharing.mask,
+    sharing.evaluate,
+):
     app.command(cls=_Command)(command)
 
 

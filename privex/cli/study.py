@@ -9,7 +9,6 @@ import typer
 from privex.cli.options import JOBS, option, reads_a_table
 from privex.errors import PrivexError
 
-
 _STUDY = {
     "methods": option(list[str], "Masking methods, as in mdav,pca. Default: the talk's."),
     "models": option(list[str], "Models, as in linear,svr. Default: the talk's."),

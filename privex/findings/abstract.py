@@ -13,8 +13,7 @@ from privex.study.models import by_kind
 from privex.study.panel import AIM, confirmation_tables, verdicts
 from privex.study.run import run_studies, run_study
 from privex.study.summary import against_floor
-from privex.tables.datasets import load_dataset
-from privex.tables.panel import HOW_TO_GET, has_panel
+from privex.tables.datasets import HOW_TO_GET, has_panel, load_dataset
 
 
 class Confirmation:

@@ -14,7 +14,6 @@ from privex.tables.meaning.schema import Schema
 LEAST_MULTIPLE = 2
 
 
-
 @dataclass(frozen=True)
 class Context:
     """What a method may use besides the values and k.

@@ -11,7 +11,7 @@ from privex.masking.release import Recipe, Release
 from privex.measures.copies import overlap
 from privex.measures.membership import LEAST_OUTSIDERS, membership
 from privex.measures.threat_model import People, ThreatModel
-from privex.tables.meaning.alignment import aligned
+from privex.tables.meaning.pairing import aligned
 
 
 def membership_risk(

@@ -36,7 +36,10 @@ def advice(search: Search) -> Advice:
     if choice is None:
         return Advice(f"Nothing qualifies against {against}.", _why_not(search))
     scope, setting = choice.candidate
-    lists = {"What is protected": _protected(search, choice), "What to weigh": _cautions(search, choice)}
+    lists = {
+        "What is protected": _protected(search, choice),
+        "What to weigh": _cautions(search, choice),
+    }
     return Advice(
         f"Use {setting_name(setting)} and {SCOPES[scope]}, against {against}.",
         "Of the settings within the limits, it moved explanations least. Its drift is "

@@ -32,8 +32,8 @@ from privex.tables.read import read_source
 from privex.threads import cores
 
 FILES = ("report.html", "results.csv", "audit.json")
-_MEASURES = ("drift", "r2", "linkage_risk", "worst_linkage_risk", STRONGEST, *RISKS, "copied")
-_MEASURES += ("attribute_risk", "attribute_rate")
+_MEASURES = ["drift", "r2", "auc", "linkage_risk", "worst_linkage_risk", STRONGEST, *RISKS]
+_MEASURES += ["copied", "attribute_risk", "attribute_rate"]
 #: The figures that need outsiders, which only the splits have.
 _FROM_SPLITS = (*RISKS, "membership_by_", "members: ", "outsiders: ")
 _FROM_FRAME = (
@@ -102,7 +102,7 @@ class Audit:
             "scope": scope,
             "mask_target": whole.roles.target in whole.roles.masked,
             "command": self.command or None,
-            **{measure: choice.figures.get(measure) for measure in (*_MEASURES, "auc")},
+            **{measure: choice.figures.get(measure) for measure in _MEASURES},
             "resampling_floor": choice.floor,
             "secrets": secrets(choice.figures),
             "whole_table": whole.risks(),
@@ -221,7 +221,9 @@ def audit(
     else:
         source, table = as_frame(frame).copy(), checked_table(frame)
         origin = Origin.of_frame(table, **_as_text(table))
-    scopes = scopes_to_try(table, str(target), bool(mask_target), columns, keep, drop, person, known)
+    scopes = scopes_to_try(
+        table, str(target), bool(mask_target), columns, keep, drop, person, known
+    )
     roles = next(iter(scopes.values()))
     design = replace(
         judging_design(table, roles, models, rows, seed),

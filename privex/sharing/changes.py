@@ -72,7 +72,9 @@ class Changes:
         return {"columns": self.columns.to_dict("index"), "categories": self.categories}
 
 
-def changes(original: pd.DataFrame, release: Release, names: Iterable[Any], person_ids: PersonIds = None) -> Changes:
+def changes(
+    original: pd.DataFrame, release: Release, names: Iterable[Any], person_ids: PersonIds = None
+) -> Changes:
     """Compare these columns of the release with the original's."""
     rows, named = {}, []
     for name in names:

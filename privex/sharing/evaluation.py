@@ -26,10 +26,9 @@ from privex.sharing.summary import paragraphs, sections
 from privex.study.settings import FLOOR_DRAWS, Design, Setting
 from privex.study.split import Split, generator
 from privex.study.trial import Trial, check_fitted
-from privex.tables.meaning.alignment import aligned
 from privex.tables.meaning.constraints import find_constraints
 from privex.tables.meaning.encoder import text_columns
-from privex.tables.meaning.pairing import is_one_to_one, source_rows
+from privex.tables.meaning.pairing import aligned, is_one_to_one, source_rows
 from privex.tables.meaning.people import PersonIds, ids_of, person_keys
 from privex.tables.read import match_columns, read_source
 
@@ -57,15 +56,23 @@ class Evaluation:
         def by_model(method: str, measure: str = "drift") -> dict[str, float]:
             return {model: found.value for model, found in comparison.of(method, measure).items()}
 
-        attacks = {n.removeprefix(start): report.value(n) for n in report.figures if n.startswith(start)}
+        attacks = {
+            n.removeprefix(start): report.value(n) for n in report.figures if n.startswith(start)
+        }
         found = {
             "drift": by_model("release"),
             "resampling_floor": by_model("bootstrap"),
             **{
-                score: {"original": by_model("identity", score), "release": by_model("release", score)}
+                score: {
+                    "original": by_model("identity", score),
+                    "release": by_model("release", score),
+                }
                 for score in ("r2", "auc")
             },
-            **{name: report.value(name) for name in (*RISKS, STRONGEST, "span_risk", "unique_people")},
+            **{
+                name: report.value(name)
+                for name in (*RISKS, STRONGEST, "span_risk", "unique_people")
+            },
             "membership_risk": report.figures.get("membership_risk"),
             "membership_by_attack": attacks or None,
             "copied": max(report.value("copied"), 0.0),
@@ -161,7 +168,11 @@ def evaluate(
 
 def _compared(design: Design, people: People, release: Release) -> Comparison:
     """One trial, which explains the holdout's records or, with no scores, the original's own."""
-    rng, target, most = generator(design.seed, 0, "evaluation"), design.data.target_name, design.rows
+    rng, target, most = (
+        generator(design.seed, 0, "evaluation"),
+        design.data.target_name,
+        design.rows,
+    )
 
     def sample(table: pd.DataFrame, what: str, order: np.ndarray | None = None) -> pd.DataFrame:
         table = table.iloc[rng.permutation(len(table)) if order is None else order]

@@ -17,7 +17,7 @@ _MOST_BLANKED = 0.5
 
 @dataclass(frozen=True)
 class Limits:
-    """The most linkage ``risk`` to accept from the strongest attack, and the most ``membership``."""
+    """The most to accept of the strongest linkage ``risk``, and of ``membership`` risk."""
 
     risk: float
     membership: float

@@ -85,7 +85,9 @@ class Problem:
         """How the whole table is released under a candidate."""
         (scope, setting), design = candidate, self.design
         roles, method = self.scopes[scope], setting.own or METHODS[setting.method]
-        return Recipe(method, setting.k, roles.masked, roles.target, design.raw, schema=design.schema)
+        return Recipe(
+            method, setting.k, roles.masked, roles.target, design.raw, schema=design.schema
+        )
 
     def candidates(self) -> tuple[list[Candidate], dict[str, list[str]]]:
         """Every setting to try, and the text that keeps a method out of all scopes."""

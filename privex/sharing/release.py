@@ -87,8 +87,8 @@ def write_release(
         check_writable(record, inputs)
         if record.suffix.lower() != ".json":
             raise PrivexError(f"The record is written as JSON, so end {record.name} in .json.")
-    named = {"as_typed": as_names(keep), "skip": as_names(drop), "needed": as_names(target)}
-    read = read_source(file, person=person, **named, **reading)
+    kept, skip, needed = map(as_names, (keep, drop, target))
+    read = read_source(file, as_typed=kept, skip=skip, needed=needed, person=person, **reading)
     roles = assign_roles(read.table, columns, keep, drop, target, person)
     recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=declared)
     table, report = share(read.table, recipe, roles, fresh_generator(seed), read.verbatim)
@@ -145,7 +145,7 @@ def share(
 
 
 def handed_over(frame: pd.DataFrame, release: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """A release of `checked_table` of ``frame``, under its own names, with the report's warnings."""
+    """A release of `checked_table` of ``frame``, under its own names and with any warnings."""
     for warning in report.warnings:
         warnings.warn(warning, stacklevel=3)
     return release.rename(columns={str(name): name for name in as_frame(frame).columns})

@@ -35,7 +35,13 @@ class Roles:
 
 
 def assign_roles(
-    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, target: object = None, person: object = None, known: Names = None
+    table: pd.DataFrame,
+    columns: Names,
+    keep: Names,
+    drop: Names,
+    target: object = None,
+    person: object = None,
+    known: Names = None,
 ) -> Roles:
     """Mask ``columns``, or by default whatever is neither kept nor dropped.
 

@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from privex.errors import PrivexError, Refused
+from privex.errors import Refused
 from privex.estimates import Estimate
 from privex.measures.attacks import STRONGEST, figures
 from privex.sharing.limits import fault, is_hopeless
 from privex.sharing.problem import Candidate, Problem
 from privex.sharing.release import share
 from privex.sharing.report import Figures, Report
-from privex.study.trial import check_fitted
 from privex.study.runner import run_trials
 from privex.study.settings import Setting
 from privex.study.split import generator, training_rows
 from privex.study.summary import SLACK, control_rows, masked_rows, mean_over_splits, setting_means
+from privex.study.trial import check_fitted
 
 #: A model predicts the target if its mean test R² reaches this.
 LEAST_R2 = 0.02
@@ -77,7 +77,7 @@ class Search:
 
     @property
     def settings(self) -> pd.DataFrame:
-        """Each setting's means on the splits used to choose, and any ``fault`` that rules it out."""
+        """Each setting's means on the splits used to choose, and any ``fault`` against it."""
         rows = masked_rows(self._tried)
         rows = rows[rows["model"].isin(self.models or rows["model"])]
         behind = {candidate.key: _BEHIND for candidate in self._hopeful}
@@ -115,7 +115,9 @@ class Search:
         """The setting with the least drift of those that pass on all the splits."""
         named = {candidate.key: candidate for candidate in self._candidates}
         while self.models:
-            faults = self.settings.dropna(subset="drift").sort_values("drift", kind="stable")["fault"]
+            faults = self.settings.dropna(subset="drift").sort_values("drift", kind="stable")[
+                "fault"
+            ]
             ranked = [named[k] for k, f in faults.items() if not f or named[k] in self._hopeful]
             if not ranked or ranked[0] not in self._hopeful:
                 return next(iter(ranked), None)

@@ -44,15 +44,15 @@ def draw_settings(axes: Axes, search: Search, risk: str) -> None:
     curves = points.dropna(subset=["x", "y"]).groupby(["scope", "method"], sort=False)
     for (scope, method), rows in curves:
         look, within = style(str(method)), rows[rows["fault"] == ""]
-        hollow = {"markerfacecolor": "white", "markeredgecolor": look["color"], "label": None}
-        line = {"linestyle": _LINES[scope], "linewidth": 0.9, "markeredgewidth": 0.8}
-        axes.plot(rows["x"], rows["y"], **look | hollow | line)
+        hollow = look | {"markerfacecolor": "white", "markeredgecolor": look["color"], "label": ""}
+        line = _LINES[scope]
+        axes.plot(rows["x"], rows["y"], line, linewidth=0.9, markeredgewidth=0.8, **hollow)
         axes.plot(within["x"], within["y"], linestyle="", markersize=5, markeredgewidth=0, **look)
     for scope in points.index.unique("scope"):
         axes.plot([], [], _LINES[scope], color="k", linewidth=0.9, label=SCOPES[scope].capitalize())
     if search.choice:
-        ring = {"markeredgecolor": "black", "markeredgewidth": 1, "fillstyle": "none"}
-        axes.plot(*points.loc[search.choice.candidate.key, ["x", "y"]], "o", markersize=12, **ring)
+        x, y = points.loc[search.choice.candidate.key, ["x", "y"]]
+        axes.scatter(x, y, 144, facecolors="none", edgecolors="black", linewidths=1, zorder=3)
     floors = control_rows(search.results).query("stage == 'choose'")
     floor = floors.loc[floors["model"].isin(search.models or floors["model"]), "drift"].mean()
     axes.axhline(

@@ -64,7 +64,9 @@ def _done(report: Report) -> list[str]:
         return lines + [f"Left out, and so not judged: {quoted(dropped)}"] * bool(dropped)
     method = recipe.method
     lines.append(f"{method.label} with k = {recipe.k:g} {method.description or 'was applied'}.")
-    lines += [f"{role.title()}: {quoted(names)}" for role, names in report.roles.lists.items() if names]
+    lines += [
+        f"{role.title()}: {quoted(names)}" for role, names in report.roles.lists.items() if names
+    ]
     return lines + report.notes
 
 

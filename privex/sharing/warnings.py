@@ -5,12 +5,12 @@ import pandas as pd
 
 from privex.errors import quoted
 from privex.masking.release import Release
-from privex.sharing.changes import Changes
 from privex.measures.anonymity import smallest_class
+from privex.sharing.changes import Changes
 from privex.sharing.roles import Roles
-from privex.tables.meaning.codes import code_warnings
 from privex.study.words import count, percent
-from privex.tables.meaning.constraints import NEIGHBOURS, Constraints, breaches, fixes, labels
+from privex.tables.meaning.codes import code_warnings
+from privex.tables.meaning.constraints import NEIGHBOURS, breaches, fixes, labels
 from privex.tables.meaning.identifiers import is_discrete, names_a_person
 
 _MOST_LISTED = 8

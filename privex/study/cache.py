@@ -1,19 +1,18 @@
 """Finished rows of a study, kept on disk so that no work is done twice."""
 
 import json
-from collections.abc import Iterator
-from pathlib import Path
 import os
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
+
+from privex.checksums import digest
 from privex.study.settings import Design, Setting
 from privex.study.sources import imported_sources
 from privex.study.trial import Row
 from privex.tables.datasets import table_checksum
-
-from privex.checksums import digest
 from privex.tables.files.atomic import write_file
-
 
 
 def shared_cache() -> str | None:

@@ -4,17 +4,16 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from privex.study.cache import shared_cache
 from privex.study.data import checked_dataset
 from privex.study.models import by_kind, judges
 from privex.study.plan import checked_models
 from privex.study.run import labelled
 from privex.study.runner import run_trials
-from privex.study.cache import shared_cache
 from privex.study.settings import FLOOR_DRAWS, Design, Setting
 from privex.study.summary import against_floor
 from privex.tables.catalogue import SOURCES
-from privex.tables.datasets import Dataset, load_dataset
-from privex.tables.panel import has_panel, load_panel_table, panel
+from privex.tables.datasets import Dataset, has_panel, load_dataset, load_panel_table, panel
 from privex.threads import cores
 
 #: Each method's one setting. These and the rule were fixed before any confirmation table was run.

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from privex.checks import whole_number
-from privex.errors import PrivexError, unknown
+from privex.errors import unknown
 from privex.explain.outputs import is_raw
 from privex.measures.attacks import usual_attacks
+from privex.study.cache import shared_cache
 from privex.study.data import checked_dataset
 from privex.study.explainers import check_explainer
 from privex.study.models import PROTOCOLS
 from privex.study.plan import affordable_jobs, checked_models, checked_repeats, checked_settings
 from privex.study.runner import run_trials
-from privex.study.cache import shared_cache
 from privex.study.settings import Design
 from privex.study.trial import check_fitted
 from privex.tables.datasets import Dataset

@@ -6,26 +6,21 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
 import psutil
 
-from privex.checksums import digest
 from privex.errors import PrivexError
 from privex.measures.attacks import figures
 from privex.progress import progress_bar
 from privex.study.cache import cache_folder, code_checksum, save_rows, saved_rows
 from privex.study.explainers import EXPLAINERS
 from privex.study.settings import Design, Setting
-from privex.study.sources import imported_sources
 from privex.study.trial import NO_MODEL, Row, run_repeat
-from privex.tables.datasets import table_checksum
 
 #: For each repeat, the models still to be run under each setting.
 Work = dict[int, dict[Setting, list[str]]]

@@ -69,7 +69,10 @@ class Trial:
         attacks = [name for name in self.design.attacks if self._is_wanted(name, setting)]
         risks = assess(ThreatModel(self.people, release, self._seed("attack")), attacks)
         shared |= {name: figure.value for name, figure in risks.items()}
-        examples, label = self.examples(release, setting.method in CONTROLS), f"{setting.method} {setting.k}"
+        examples, label = (
+            self.examples(release, setting.method in CONTROLS),
+            f"{setting.method} {setting.k}",
+        )
         return [shared | {"model": m} | self.outcome(m, examples, label) for m in models]
 
     def release(self, setting: Setting) -> Release:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from privex.study.panel import run_panel, verdicts
-from privex.tables.panel import panel
+from privex.tables.datasets import panel
 
 
 def rows(dataset, method, drifts, risk=np.nan, k=0):
