@@ -113,7 +113,7 @@ def category_shares(reports: Any, categories: Sequence[Any], epsilon: float) -> 
     """Each category's estimated share, as ``value``, ``low`` and ``high``."""
     counts = np.bincount(_codes(reports, categories), minlength=len(categories))
     found = category_question(epsilon, len(categories)).estimate(counts, counts.sum())
-    return pd.DataFrame(found.record(), index=list(categories))
+    return pd.DataFrame(found._asdict(), index=list(categories))
 
 
 def randomise_numbers(
