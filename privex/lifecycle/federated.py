@@ -87,9 +87,8 @@ def pool(summaries: Iterable[Summary]) -> Summary:
 def relay(summaries: Sequence[Summary], graph: nx.Graph, rounds: int) -> dict[Hashable, Summary]:
     """What each node can pool after ``rounds`` of passing every summary on to its neighbours."""
     _check_graph(graph, len(summaries))
-    heard = {node: {node} & set(range(len(summaries))) for node in graph}
-    for _ in range(whole_number(rounds, "rounds", 1)):
-        heard = {node: heard[node].union(*(heard[n] for n in graph[node])) for node in graph}
+    rounds, sites = whole_number(rounds, "rounds", 1), set(range(len(summaries)))
+    heard = {node: sites & set(nx.ego_graph(graph, node, rounds)) for node in graph}
     return {node: pool(summaries[s] for s in sorted(got)) for node, got in heard.items() if got}
 
 
