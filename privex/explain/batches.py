@@ -11,9 +11,10 @@ def by_records(
     work: Callable[[slice], np.ndarray], records: int, steps_per_record: int, most: int = 2048
 ) -> np.ndarray:
     """``work`` on consecutive slices of at most ``most`` records, with the results joined."""
-    batches = [
-        slice(start, min(start + most, share.stop))
-        for share in row_slices(records, int(steps_per_record))
-        for start in range(share.start, share.stop, most)
-    ]
-    return np.concatenate(thread_map(work, batches))
+
+    def in_turn(share: slice) -> list[np.ndarray]:
+        starts = range(share.start, share.stop, most)
+        return [work(slice(start, min(start + most, share.stop))) for start in starts]
+
+    shares = thread_map(in_turn, row_slices(records, int(steps_per_record)))
+    return np.concatenate([batch for share in shares for batch in share])

@@ -1,7 +1,6 @@
 """LightGBM's and XGBoost's trees, read from the models' saved forms."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.sparse import issparse
 
 from privex.explain.ensembles import Ensemble, as_words, new_nodes, with_sets
 from privex.explain.links import Link
-from privex.explain.outputs import is_booster, library
+from privex.explain.outputs import is_booster
 from privex.explain.steps import dense
 
 _LINKS = {
@@ -28,13 +27,8 @@ _ZERO = float(np.float32(1e-35))
 _GAPS_ARE_ZERO, _ZERO_IS_A_GAP = 0, 1
 
 
-def reader_for(model: Any) -> Callable[[Any, Any], Ensemble | None] | None:
-    """The function that reads the model, if its class is one of the two libraries' own."""
-    home = type(model).__module__.partition(".")[0]
-    return {"lightgbm": _lightgbm, "xgboost": _xgboost}.get(home) if library(model) else None
-
-
-def _lightgbm(model: Any, table: Any) -> Ensemble | None:
+def read_lightgbm(model: Any, table: Any) -> Ensemble | None:
+    """As `read_sklearn`, for an estimator or a ``Booster`` of LightGBM."""
     booster = model if is_booster(model) else model.booster_
     # Like a prediction, the text stops at the best iteration.
     header, *trees = map(
@@ -72,10 +66,10 @@ def _lightgbm(model: Any, table: Any) -> Ensemble | None:
     if zero_is_gap.any():
         rows, sources = np.c_[rows, np.where(rows == 0, np.nan, rows)], np.tile(sources, 2)
     sets = []
-    owners = np.repeat(np.arange(len(trees)), splits)[on_set]
-    for owner, number in zip(owners, thresholds[on_set].astype(int), strict=True):
-        start, stop = map(int, trees[owner]["cat_boundaries"].split()[number : number + 2])
-        sets.append(np.array(trees[owner]["cat_threshold"].split()[start:stop], dtype=np.uint32))
+    in_tree = np.repeat(np.arange(len(trees)), splits)[on_set]
+    for at, number in zip(in_tree, thresholds[on_set].astype(int), strict=True):
+        start, stop = map(int, trees[at]["cat_boundaries"].split()[number : number + 2])
+        sets.append(np.array(trees[at]["cat_threshold"].split()[start:stop], dtype=np.uint32))
     bits = with_sets(nodes, np.flatnonzero(is_split)[on_set], sets)
 
     objective, *options = header.get("objective", "custom").split()
@@ -91,7 +85,8 @@ def _settings(text: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in text.splitlines())
 
 
-def _xgboost(model: Any, table: Any) -> Ensemble | None:
+def read_xgboost(model: Any, table: Any) -> Ensemble | None:
+    """As `read_sklearn`, for an estimator or a ``Booster`` of XGBoost."""
     booster = model if is_booster(model) else model.get_booster()
     learner = json.loads(booster.save_raw("json"))["learner"]
     outer = learner["gradient_booster"]

@@ -164,8 +164,8 @@ def _histogram(model: Any, table: Any) -> Ensemble:
     )
     sizes, sources = np.array([len(part.nodes) for part in trees]), np.arange(model.n_features_in_)
     places = np.flatnonzero(own["is_categorical"] & (nodes["left"] >= 0))
-    owners = np.searchsorted(sizes.cumsum(), places, side="right")
-    sets = zip(owners, own["bitset_idx"][places], strict=True)
+    in_tree = np.searchsorted(sizes.cumsum(), places, side="right")
+    sets = zip(in_tree, own["bitset_idx"][places], strict=True)
     bits = with_sets(nodes, places, [trees[t].raw_left_cat_bitsets[row] for t, row in sets])
     if model.is_categorical_ is not None:
         # The model codes its categories, makes unknown ones missing, and puts their columns first.

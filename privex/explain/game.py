@@ -131,6 +131,13 @@ def checked_games(
     raise refusals[0]
 
 
+def player_sums(cells: np.ndarray, player_of: np.ndarray, players: int) -> np.ndarray:
+    """Rows × columns as rows × players, by adding up each player's columns."""
+    sums = np.zeros((players, len(cells)))
+    np.add.at(sums, player_of, cells.T)
+    return sums.T
+
+
 def base_output(games: Games) -> np.ndarray:
     """The mean output at the baseline. It doubles as a check that the model accepts these rows."""
     return _asked(games, games.baselines).mean(axis=0)
@@ -177,7 +184,7 @@ def assign_players(columns: list[Hashable], groups: Groups) -> tuple[list[str], 
     """The players' names and each column's player. A group stands where its first column does."""
     if not isinstance(groups, Mapping):
         raise PrivexError('groups must map names to columns, as in {"name": ["a", "b"]}.')
-    owner: dict[Hashable, str] = {}
+    group_of: dict[Hashable, str] = {}
     for name, members in groups.items():
         alone = isinstance(members, str) or not isinstance(members, Iterable)
         listed: list[Any] = [members] if alone else list(members)
@@ -186,14 +193,14 @@ def assign_players(columns: list[Hashable], groups: Groups) -> tuple[list[str], 
         for column in listed:
             if column not in columns:
                 raise unknown("column", column, columns)
-            if owner.setdefault(column, name) != name:
+            if group_of.setdefault(column, name) != name:
                 raise PrivexError(
-                    f"The groups {owner[column]!r} and {name!r} overlap in the column {column!r}. "
-                    "Put each column in one group at most."
+                    f"The groups {group_of[column]!r} and {name!r} overlap in the column "
+                    f"{column!r}. Put each column in one group at most."
                 )
     for name in groups:
-        if name in columns and name not in owner:
+        if name in columns and name not in group_of:
             raise PrivexError(f"The group {name!r} has the name of a column outside it. Rename it.")
-    names = [owner.get(column, column) for column in columns]
+    names = [group_of.get(column, column) for column in columns]
     position = {name: index for index, name in enumerate(dict.fromkeys(names))}
     return [str(name) for name in position], np.array([position[name] for name in names])

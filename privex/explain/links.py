@@ -13,21 +13,20 @@ from numba import njit
 from scipy.special import expit, softmax
 
 from privex.compiling import compiled
-from privex.explain.lanes import WIDTH, aligned, at_most, exp_minus, load, splat, store, total
+from privex.explain.simd import WIDTH, aligned, at_most, exp_minus, load, splat, store, total
 
 #: The most players that may move the sum, for one record and one baseline row.
 MOST_LISTED = 24
 #: ``inside`` and ``outside`` are the two sets, with a bit for each player.
 TERM = np.dtype([("inside", "i8"), ("outside", "i8"), ("score", "i8"), ("amount", "f8")])
 
-#: The first players' coalitions lie along the lanes, and the next players' down the rows of a
+#: The first players' coalitions lie across the columns, and the next players' down the rows, of a
 #: table that fits in the cache. The table is filled anew for each coalition of the rest.
-_LANE_BITS, _ROW_BITS = 4, 8
-_LANES, _LANE_MASK = np.arange(WIDTH), WIDTH - 1
-#: By a term's ``inside`` and ``outside`` among the first players, the lanes where it applies.
-_APPLIES = (
-    ((_LANES & _LANES[:, None, None]) == _LANES[:, None, None]) & ((_LANES & _LANES[:, None]) == 0)
-).astype(float)
+_COLUMN_BITS, _ROW_BITS = 4, 8
+_COLUMN_MASK = WIDTH - 1
+_INSIDE, _OUTSIDE, _MEMBERS = np.indices((WIDTH, WIDTH, WIDTH))
+#: By a term's ``inside`` and ``outside`` among the first players, the columns where it applies.
+_APPLIES = ((_MEMBERS & _INSIDE == _INSIDE) & (_MEMBERS & _OUTSIDE == 0)).astype(float)
 _SIZES = np.bitwise_count(np.arange(2 ** (MOST_LISTED // 2))).astype(np.int64)
 
 
@@ -53,9 +52,9 @@ def listed(terms: np.ndarray, constant: np.ndarray, players: int, link: int) -> 
     With w(s) the chance that a given set of s players is what precedes another one,
     φᵢ = Σ_{S∋i} (w(|S| - 1) + w(|S|)) v(S) - Σ_S w(|S|) v(S).
     """
-    players, scores = max(players, _LANE_BITS), len(constant)  # Idle players change no value.
-    row_bits = min(players - _LANE_BITS, _ROW_BITS)
-    rows, table_bits = 1 << row_bits, _LANE_BITS + row_bits
+    players, scores = max(players, _COLUMN_BITS), len(constant)  # Idle players change no value.
+    row_bits = min(players - _COLUMN_BITS, _ROW_BITS)
+    rows, table_bits = 1 << row_bits, _COLUMN_BITS + row_bits
     table, (as_member, as_any) = aligned(scores * rows), _weights(players)
     values = np.zeros((players, scores))
     for rest in range(1 << (players - table_bits)):
@@ -74,11 +73,11 @@ def listed(terms: np.ndarray, constant: np.ndarray, players: int, link: int) -> 
                     upper = load(table, row + (1 << bit))
                     with_player = with_player + upper
                     store(table, row, load(table, row) + upper)
-                values[_LANE_BITS + bit, score] += total(with_player)
+                values[_COLUMN_BITS + bit, score] += total(with_player)
             folded, common = load(table, first), total(everyone)
             for player in range(players):
                 values[player, score] -= common
-                if player < _LANE_BITS:
+                if player < _COLUMN_BITS:
                     values[player, score] += total(folded * load(_APPLIES, WIDTH << player))
                 elif player >= table_bits and rest >> (player - table_bits) & 1:
                     values[player, score] += total(folded)
@@ -87,17 +86,17 @@ def listed(terms: np.ndarray, constant: np.ndarray, players: int, link: int) -> 
 
 @njit
 def _weights(players: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two weights in the formula, by the number of members beyond the lanes, and by lane."""
+    """The two weights in the formula, by the number of later members, and by column."""
     chances = np.zeros(players + 2)  # w(s) stands at s + 1.
     chances[1] = 1 / players
     for size in range(1, players):
         chances[size + 1] = chances[size] * size / (players - size)
     as_member, as_any = aligned(players), aligned(players)
-    for beyond in range(players - _LANE_BITS + 1):
-        for lane in range(WIDTH):
-            size = beyond + _SIZES[lane]
-            as_any[beyond, lane] = chances[size + 1]
-            as_member[beyond, lane] = chances[size] + chances[size + 1]
+    for beyond in range(players - _COLUMN_BITS + 1):
+        for column in range(WIDTH):
+            size = beyond + _SIZES[column]
+            as_any[beyond, column] = chances[size + 1]
+            as_member[beyond, column] = chances[size] + chances[size + 1]
     return as_member, as_any
 
 
@@ -106,7 +105,7 @@ def _fill(
     table: np.ndarray, terms: np.ndarray, constant: np.ndarray, rest: int, row_bits: int
 ) -> None:
     """Each coalition's scores, as running sums over subsets of the terms' Möbius coefficients."""
-    rows, table_bits = 1 << row_bits, _LANE_BITS + row_bits
+    rows, table_bits = 1 << row_bits, _COLUMN_BITS + row_bits
     for row in range(len(table)):
         store(table, row, splat(0.0))
     for score in range(len(constant)):
@@ -114,10 +113,10 @@ def _fill(
     for term in terms:
         if (term.inside >> table_bits) & ~rest or (term.outside >> table_bits) & rest:
             continue
-        lanes = (term.inside & _LANE_MASK) * WIDTH + (term.outside & _LANE_MASK)
-        amounts = term.amount * load(_APPLIES, lanes)
-        first = term.score * rows + (term.inside >> _LANE_BITS & rows - 1)
-        outside = subset = term.outside >> _LANE_BITS & rows - 1
+        sets = (term.inside & _COLUMN_MASK) * WIDTH + (term.outside & _COLUMN_MASK)
+        amounts = term.amount * load(_APPLIES, sets)
+        first = term.score * rows + (term.inside >> _COLUMN_BITS & rows - 1)
+        outside = subset = term.outside >> _COLUMN_BITS & rows - 1
         while True:
             sign = 1.0 - 2.0 * (_SIZES[subset] & 1)
             store(table, first + subset, load(table, first + subset) + sign * amounts)

@@ -24,7 +24,7 @@ from privex.compiling import compiled
 from privex.explain.batches import by_records
 from privex.explain.forms import Radial
 from privex.explain.game import Games
-from privex.explain.lanes import (
+from privex.explain.simd import (
     WIDTH,
     aligned,
     at_most,
@@ -59,10 +59,10 @@ def owen_integral(form: Radial, games: Games, most_nodes: int | None = None) -> 
     records = np.ascontiguousarray(form.place(games.records)[:, order])
     baselines = np.ascontiguousarray(form.place(games.baselines)[:, order])
     return by_records(
-        lambda rows: _integrate(records[rows], baselines, centres, amplitudes, starts, *rules),
+        lambda rows: _integrate(records[rows], baselines, centres, amplitudes, starts, rules),
         len(records),
         len(baselines) * centres.size * rules[0][-1],
-        most=256,
+        most=_TILE,
     )
 
 
@@ -95,7 +95,7 @@ def _merged(centres: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _in_blocks(centres: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Blocks × columns × lanes, and blocks × lanes. Centres of no weight fill the last block."""
+    """Blocks × columns × `WIDTH`, and blocks × `WIDTH`. Weightless centres fill the last."""
     count, columns = centres.shape
     padded = np.zeros((-(-count // WIDTH) * WIDTH, columns + 1))
     padded[:count, :-1], padded[:count, -1] = centres, weights
@@ -110,30 +110,9 @@ def _integrate(
     centres: np.ndarray,
     amplitudes: np.ndarray,
     starts: np.ndarray,
-    counts: np.ndarray,
-    reaches: np.ndarray,
-    nodes: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    """The integral for every record, a tile at a time."""
-    values = np.empty((len(records), len(starts) - 1))
-    for start in range(0, len(records), _TILE):
-        tile, rules = slice(start, start + _TILE), (counts, reaches, nodes, weights)
-        _integrate_tile(records[tile], baselines, centres, amplitudes, starts, rules, values[tile])
-    return values
-
-
-@njit
-def _integrate_tile(
-    records: np.ndarray,
-    baselines: np.ndarray,
-    centres: np.ndarray,
-    amplitudes: np.ndarray,
-    starts: np.ndarray,
     rules: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    values: np.ndarray,
-) -> None:
-    """Each lane takes one centre.
+) -> np.ndarray:
+    """The integral for a tile of records. Each element of a vector takes one centre.
 
     Factors underflow to zero, so the product over the other players is built from a prefix and
     a suffix, never by dividing.
@@ -182,9 +161,11 @@ def _integrate_tile(
                 for i in range(players):
                     at = record * players + i
                     store(totals, at, load(totals, at) + load(gain, i) * load(others, i))
+    values = np.empty((len(records), players))
     for record in range(len(records)):
         for i in range(players):
             values[record, i] = total(load(totals, record * players + i)) / len(baselines)
+    return values
 
 
 @njit(inline="always")

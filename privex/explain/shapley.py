@@ -7,13 +7,12 @@ import numpy as np
 
 from privex.explain.agnostic import MOST_ENUMERATED, enumerated, sampled
 from privex.explain.cells import Cells
-from privex.explain.forms import Linear, Radial, closed_form
-from privex.explain.game import Games, Groups, base_output, checked_games
-from privex.explain.logistic import classifier_values
-from privex.explain.network import network_values
+from privex.explain.forms import Linear, Radial, closed_form, is_patched
+from privex.explain.game import Games, Groups, base_output, checked_games, player_sums
+from privex.explain.linear import LINEAR_CLASSIFIERS, NETWORKS, classifier_values, network_values
 from privex.explain.quadrature import owen_integral
-from privex.explain.steps import with_form
-from privex.explain.trees import tree_values
+from privex.explain.steps import core_of, innermost, with_form
+from privex.explain.trees import tree_reader, tree_values
 
 if TYPE_CHECKING:
     import shap
@@ -71,17 +70,30 @@ def solve(games: Games, seed: int = 0) -> tuple[np.ndarray, bool]:
     form, plain = with_form(games)
     if isinstance(form, Linear):
         gains = form.weights * (plain.records - plain.baselines.mean(axis=0))
-        values = np.zeros((len(plain.players), len(plain.records)))
-        np.add.at(values, plain.player_of, gains.T)
-        return values.T, True
+        return player_sums(gains, plain.player_of, len(plain.players)), True
     if isinstance(form, Radial):
         return owen_integral(form, plain), True
-    for route in (classifier_values, tree_values, network_values):
-        if (found := route(games)) is not None:
-            return found, True
+    if (values := _from_structure(games)) is not None:
+        return values, True
     if len(games.players) <= MOST_ENUMERATED:
         return enumerated(games), True
     return sampled(games, seed), False
+
+
+def _from_structure(games: Games) -> np.ndarray | None:
+    """Exact values from the last estimator's weights or trees, if there is a method for it."""
+    model = innermost(games.model)
+    if type(model) in LINEAR_CLASSIFIERS:
+        method = classifier_values
+    elif type(model) in NETWORKS:
+        method = network_values
+    elif tree_reader(model):
+        method = tree_values
+    else:
+        return None
+    if is_patched(model) or (core := core_of(games)) is None or (values := method(core)) is None:
+        return None
+    return core.stretch * (values[..., 0] if values.shape[2] == 1 else values)
 
 
 def _base_value(games: Games) -> np.ndarray:

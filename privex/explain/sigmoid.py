@@ -17,8 +17,8 @@ from numba import njit
 
 from privex.compiling import compiled
 from privex.explain.batches import by_records
-from privex.explain.lanes import WIDTH, aligned, exp_minus, load, splat, store, total
 from privex.explain.quadrature import gauss_legendre
+from privex.explain.simd import WIDTH, aligned, exp_minus, load, splat, store, total
 
 #: P exceeds every |x| by the margin, and ω stops at the highest. Each leaves an error near 1e-13.
 _MARGIN, _HIGHEST = 30.0, 9.5
@@ -30,7 +30,7 @@ _MIDPOINTS = np.arange(WIDTH) + 0.5
 def sigmoid_values(
     records: np.ndarray, baselines: np.ndarray, scores: np.ndarray
 ) -> np.ndarray | None:
-    """Records × players, averaged over the baselines; or None if the log-odds range too widely.
+    """Records × players × 1, averaged over the baselines; None if the log-odds range too widely.
 
     ``records`` and ``baselines`` hold each player's part of the log-odds, so that g is their
     difference. ``scores`` holds z for each baseline.
@@ -42,7 +42,7 @@ def sigmoid_values(
         len(records),
         len(baselines) * players**2 * 64,
     )
-    return None if np.isnan(values).any() else values
+    return None if np.isnan(values).any() else values[..., None]
 
 
 @cache
@@ -65,7 +65,7 @@ def _integrate(
     nodes: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """Each lane takes one frequency. Players that gain nothing are left out."""
+    """Each element of a vector takes one frequency. Players that gain nothing are left out."""
     size = records.shape[1] + 1
     values = np.zeros(records.shape)
     gains, moving, turns = np.empty(size), np.empty(size, np.int64), np.empty(size, np.complex128)
@@ -87,8 +87,8 @@ def _integrate(
             for i in range(players + 1):
                 half = complex(np.cos(step * gains[i] / 4), np.sin(step * gains[i] / 4))
                 wave, turn = half, half * half
-                for lane in range(WIDTH):
-                    cos[i, lane], sin[i, lane], turns[i] = wave.real, wave.imag, wave * half
+                for k in range(WIDTH):
+                    cos[i, k], sin[i, k], turns[i] = wave.real, wave.imag, wave * half
                     wave *= turn
                 store(totals, i, splat(0.0))
             for first in range(0, int(_HIGHEST / step) + 1, WIDTH):

@@ -16,7 +16,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from privex.explain.forms import Linear, Radial, closed_form, is_patched, scaling_of
+from privex.explain.forms import Linear, Radial, closed_form, is_patched
 from privex.explain.game import Games
 from privex.explain.outputs import SEARCHES
 from privex.explain.standardised import Standardised
@@ -36,14 +36,21 @@ _SELECTORS = (
 class Core:
     """The last estimator, and what it is handed for the records and then the baseline.
 
-    The whole model's output is ``stretch`` times this estimator's, plus a constant.
+    ``records`` and ``players`` are counts. The whole model's output is ``stretch`` times this
+    estimator's, plus a constant.
     """
 
     model: Any
     table: Any
+    records: int
+    players: int
     player_of: np.ndarray
     raw: bool
-    stretch: float = 1.0
+    stretch: float
+
+    def split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What belongs to the records, and what to the baseline."""
+        return rows[: self.records], rows[self.records :]
 
 
 def innermost(model: Any) -> Any:
@@ -68,11 +75,11 @@ def core_of(games: Games) -> Core | None:
             table = (dense(table) - model.mean_) / model.scale_
             raw, stretch = False, stretch * float(model.target_scale_)
         elif type(model) is TransformedTargetRegressor:
-            if (scaling := scaling_of(model.transformer_)) is None or np.size(scaling[1]) > 1:
+            if (unit := _target_unit(model.transformer_)) is None or np.size(unit) > 1:
                 return None
-            raw, stretch = False, stretch / float(np.ravel(scaling[1])[0])
+            raw, stretch = False, stretch * float(np.ravel(unit)[0])
         model = inner
-    return Core(model, table, player_of, raw, stretch)
+    return Core(model, table, len(games.records), len(games.players), player_of, raw, stretch)
 
 
 def with_form(games: Games) -> tuple[Linear | Radial | None, Games]:
@@ -81,8 +88,7 @@ def with_form(games: Games) -> tuple[Linear | Radial | None, Games]:
         return form, games
     if (form := closed_form(innermost(games.model))) is None or (core := core_of(games)) is None:
         return None, games
-    records, baselines = np.split(dense(core.table), [len(games.records)])
-    plain = Games(core.model, records, baselines, games.players, core.player_of)
+    plain = Games(core.model, *core.split(dense(core.table)), games.players, core.player_of)
     return replace(form, weights=form.weights * core.stretch), plain
 
 
@@ -104,6 +110,16 @@ def _inside(model: Any) -> Any:
     ):
         return model.regressor_
     return model.best_estimator_ if kind in SEARCHES else None
+
+
+def _target_unit(step: Any) -> np.ndarray | float | None:
+    """What 1 on the transformed scale is worth, if the step only shifts and rescales."""
+    kind = type(step)
+    if kind is preprocessing.FunctionTransformer:
+        return 1.0 if step.func is None and step.inverse_func is None else None
+    if kind is preprocessing.StandardScaler:
+        return step.scale_ if step.with_std else 1.0
+    return 1 / step.scale_ if kind is preprocessing.MinMaxScaler else None
 
 
 def _passes(step: Any) -> bool:

@@ -1,147 +1,111 @@
 """Exact Shapley values of trees, forests and boosting, from the trees themselves."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from privex.explain import walks
+from privex.explain import leaf_shares
 from privex.explain.batches import by_records
-from privex.explain.boosters import reader_for
+from privex.explain.boosters import read_lightgbm, read_xgboost
 from privex.explain.ensembles import TREE_MODELS, Ensemble, read_sklearn
-from privex.explain.forms import is_patched
-from privex.explain.game import Games
+from privex.explain.leaf_shares import Trees
 from privex.explain.links import MOST_LISTED, Link
 from privex.explain.outputs import model_output
 from privex.explain.sigmoid import sigmoid_values
-from privex.explain.steps import Core, core_of, innermost
-
-_Part = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+from privex.explain.steps import Core
 
 
-def tree_values(games: Games) -> np.ndarray | None:
-    """Records × players, then any classes; or None for a model or a size that this cannot do."""
-    model = innermost(games.model)
-    read = read_sklearn if type(model) in TREE_MODELS else reader_for(model)
-    if read is None or is_patched(model) or (core := core_of(games)) is None:
-        return None
-    if (found := read(model, core.table)) is None:
+def tree_reader(model: Any) -> Callable[[Any, Any], Ensemble | None] | None:
+    """The function that reads the model's trees, if its class is one of a library's own."""
+    if type(model) in TREE_MODELS:
+        return read_sklearn
+    home = type(model).__module__.partition(".")[0]
+    return {"lightgbm": read_lightgbm, "xgboost": read_xgboost}.get(home)
+
+
+def tree_values(core: Core) -> np.ndarray | None:
+    """Records × players × outputs, or None for a model or a size that is out of reach."""
+    read = tree_reader(core.model)
+    if read is None or (found := read(core.model, core.table)) is None:
         return None
     link, slope = (Link.IDENTITY, 1.0) if core.raw else (found.link, found.slope)
-    trees = _Trees.of(found, slope, core.player_of, len(games.players))
-    if link is None or (scores := _checked_scores(found, trees, core, link, slope)) is None:
+    trees, rows = _numbered_together(found, slope, core), np.array(found.rows, order="C")
+    sums = by_records(lambda s: leaf_shares.sums(trees, rows[s]), len(rows), 30 * len(trees.roots))
+    if link is None or (constant := _constant(found, trees, sums, core, link, slope)) is None:
         return None
-    records, baselines = np.split(trees.rows, [len(games.records)])
-    values = (
-        trees.summed(records, baselines)
-        if link is Link.IDENTITY
-        else trees.bent(records, baselines, link, *scores)
+    records, baselines = core.split(rows)
+    if link is Link.IDENTITY:
+        return _of_sums(trees, records, baselines)
+    if link is Link.SIGMOID and trees.scores == 1 and leaf_shares.path_players(trees).max() <= 1:
+        # No tree joins two players, so this is a logistic model in each player's part.
+        parts = core.split(_of_sums(trees, rows, baselines[:1])[..., 0])
+        return sigmoid_values(*parts, sums[core.records :, 0] + constant)
+    return _of_outputs(trees, records, baselines, link, constant)
+
+
+def _numbered_together(found: Ensemble, slope: float, core: Core) -> Trees:
+    roots, nodes = found.sizes.cumsum() - found.sizes, found.nodes.copy()
+    splits = nodes["left"] >= 0
+    for child in ("left", "right"):
+        nodes[child] += np.repeat(roots, found.sizes) * splits
+    player_at = core.player_of[found.sources][nodes["column"] * splits].astype(np.int64)
+    values = np.ascontiguousarray(slope * found.values)
+    scores = int(found.feeds.max()) + values.shape[1]
+    return Trees(nodes, found.bits, player_at, values, roots, found.feeds, core.players, scores)
+
+
+def _of_sums(trees: Trees, records: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+    """The values of the trees' sums, by whichever method is the faster for each tree."""
+    sizes, depths = np.diff(trees.roots, append=len(trees.nodes)), leaf_shares.path_players(trees)
+    # A pair reaches roughly the square root of a tree's leaves, at a higher price for each.
+    whole = (depths <= leaf_shares.MOST_IN_A_PATTERN) & (
+        sizes * (len(records) + 20 * len(baselines))
+        < 4 * np.sqrt(sizes) * len(records) * len(baselines)
     )
-    if values is None:
+    shares = _shares(int(depths.max()))
+
+    def work(some: slice) -> np.ndarray:
+        out = np.zeros((trees.scores, trees.players, len(records[some])))
+        for method, chosen in ((leaf_shares.by_patterns, whole), (leaf_shares.by_pairs, ~whole)):
+            if chosen.any():
+                part = trees._replace(roots=trees.roots[chosen], feeds=trees.feeds[chosen])
+                method(part, records[some], baselines, shares, out)
+        return out.T / len(baselines)
+
+    return by_records(work, len(records), 100 * len(trees.roots) * len(baselines))
+
+
+def _of_outputs(
+    trees: Trees, records: np.ndarray, baselines: np.ndarray, link: Link, constant: np.ndarray
+) -> np.ndarray | None:
+    """The values of link(constant + the trees' sums), or None if too many players move them."""
+
+    def work(some: slice, dry: bool = False) -> np.ndarray:
+        out = np.zeros((trees.scores, trees.players, len(records[some])))
+        pairs = records[some], baselines
+        done = leaf_shares.through_link(trees, *pairs, constant, int(link), out, dry)
+        return np.array([done]) if dry else out.T / len(baselines)
+
+    cost = len(records), 1000 * len(trees.roots) * len(baselines)
+    if trees.players > MOST_LISTED and not by_records(lambda s: work(s, True), *cost).all():
         return None
-    return core.stretch * (values[..., 0] if values.shape[2] == 1 else values)
+    return by_records(work, *cost, most=16)
 
 
-@dataclass(frozen=True, eq=False)
-class _Trees:
-    """An `Ensemble` as the walks take it. ``depths`` has each tree's most players on a path."""
-
-    nodes: np.ndarray
-    bits: np.ndarray
-    owners: np.ndarray
-    values: np.ndarray
-    roots: np.ndarray
-    feeds: np.ndarray
-    rows: np.ndarray
-    sizes: np.ndarray
-    depths: np.ndarray
-    players: int
-    scores: int
-
-    @classmethod
-    def of(cls, found: Ensemble, slope: float, player_of: np.ndarray, players: int) -> "_Trees":
-        roots, nodes = found.sizes.cumsum() - found.sizes, found.nodes.copy()
-        splits = nodes["left"] >= 0
-        for child in ("left", "right"):
-            nodes[child] += np.repeat(roots, found.sizes) * splits
-        owners = player_of[found.sources][nodes["column"] * splits].astype(np.int64)
-        values, rows = (np.array(x, order="C") for x in (slope * found.values, found.rows))
-        depths = walks.path_players(nodes, owners, roots, players)
-        scores = int(found.feeds.max()) + values.shape[1]
-        shape = found.sizes, depths, players, scores
-        return cls(nodes, found.bits, owners, values, roots, found.feeds, rows, *shape)
-
-    def sums(self, rows: np.ndarray) -> np.ndarray:
-        """What the trees add up to: rows × scores."""
-        trees = self.nodes, self.bits, self.values, self.roots, self.feeds
-        return by_records(
-            lambda some: walks.sums(*trees, rows[some], self.scores),
-            len(rows),
-            30 * len(self.roots),
-        )
-
-    def summed(self, records: np.ndarray, baselines: np.ndarray) -> np.ndarray:
-        """The values of the trees' sums: records × players × scores."""
-        # A pair reaches roughly the square root of a tree's leaves, at a higher price for each.
-        whole = (self.depths <= walks.MOST_IN_A_PATTERN) & (
-            self.sizes * (len(records) + 20 * len(baselines))
-            < 4 * np.sqrt(self.sizes) * len(records) * len(baselines)
-        )
-        shares = _shares(int(self.depths.max()))
-
-        def work(some: slice) -> np.ndarray:
-            out = np.zeros((self.scores, self.players, len(records[some])))
-            for walk, chosen in ((walks.by_patterns, whole), (walks.by_pairs, ~whole)):
-                if chosen.any():
-                    walk(*self._part(chosen), records[some], baselines, shares, out)
-            return out.T / len(baselines)
-
-        return by_records(work, len(records), 100 * len(self.roots) * len(baselines))
-
-    def bent(
-        self,
-        records: np.ndarray,
-        baselines: np.ndarray,
-        link: Link,
-        constant: np.ndarray,
-        scores: np.ndarray,
-    ) -> np.ndarray | None:
-        """The values of link(constant + the trees' sums), or None if that is out of reach."""
-        if link is Link.SIGMOID and self.scores == 1 and self.depths.max() <= 1:
-            # No tree joins two players, so this is a logistic model in each player's part.
-            parts = np.split(self.summed(self.rows, baselines[:1])[..., 0], [len(records)])
-            values = sigmoid_values(parts[0], parts[1], scores[len(records) :, 0])
-            return None if values is None else values[..., None]
-
-        def work(some: slice, dry: bool = False) -> np.ndarray:
-            out = np.zeros((self.scores, self.players, len(records[some])))
-            rest = records[some], baselines, constant, int(link), out, dry
-            done = walks.through_link(*self._part(slice(None)), *rest)
-            return np.array([done]) if dry else out.T / len(baselines)
-
-        cost = len(records), 1000 * len(self.roots) * len(baselines)
-        if self.players > MOST_LISTED and not by_records(lambda s: work(s, True), *cost).all():
-            return None
-        return by_records(work, *cost, most=16)
-
-    def _part(self, chosen: np.ndarray | slice) -> _Part:
-        shared = self.nodes, self.bits, self.owners, self.values
-        return *shared, self.roots[chosen], self.feeds[chosen]
-
-
-def _checked_scores(
-    found: Ensemble, trees: _Trees, core: Core, link: Link, slope: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The constant that the trees' sums lack, and every row's scores with it.
+def _constant(
+    found: Ensemble, trees: Trees, sums: np.ndarray, core: Core, link: Link, slope: float
+) -> np.ndarray | None:
+    """What the trees' sums lack of the model's scores.
 
     None means that the trees as we read them do not give the model's own outputs. This guards
     against settings and later versions of a library that change how a model predicts.
     """
 
     def ask(raw: bool) -> np.ndarray:
-        return model_output(core.model, core.table, raw).reshape(len(trees.rows), -1)
+        return model_output(core.model, core.table, raw).reshape(len(sums), -1)
 
-    sums = trees.sums(trees.rows)
     theirs = ask(core.raw) if link is Link.IDENTITY else slope * ask(True)
     if theirs.shape != sums.shape:
         return None
@@ -154,7 +118,7 @@ def _checked_scores(
         ours, outputs = link.of(theirs), ask(False)
         if ours.shape != outputs.shape or not np.allclose(ours, outputs, rtol=1e-5, atol=1e-6):
             return None
-    return constant, sums + constant
+    return constant
 
 
 @cache

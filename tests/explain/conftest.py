@@ -4,6 +4,7 @@ from math import factorial
 import numpy as np
 import pandas as pd
 import pytest
+import shap
 
 import privex
 from privex.threads import one_thread
@@ -21,13 +22,13 @@ def by_definition(predict, records, baseline, players):
         mixed |= {name: both[name].take(rows).reset_index(drop=True) for name in columns}
     outputs = np.asarray(predict(pd.DataFrame(mixed)[records.columns]), dtype=float)
     means = outputs.reshape(*grid.shape[1:], *outputs.shape[1:]).mean(axis=2)
-    worth = dict(zip(coalitions, means, strict=True))
-    values = np.zeros((count, *means.shape[1:]))
-    for flags, player in product(coalitions, range(count)):
-        if not flags[player]:
-            gain = worth[(*flags[:player], 1, *flags[player + 1 :])] - worth[flags]
-            values[player] += factorial(sum(flags)) * factorial(count - sum(flags) - 1) * gain
-    return values.swapaxes(0, 1) / factorial(count), means[0]
+    flags, values = np.array(coalitions), []
+    chances = np.array([factorial(s) * factorial(count - s - 1) for s in range(count)])
+    for has in flags.T == 1:
+        # In this order, the coalitions with a player match those without, one for one.
+        gains, sizes = means[has] - means[~has], flags[~has].sum(axis=1)
+        values.append(np.tensordot(chances[sizes] / factorial(count), gains, 1))
+    return np.stack(values, axis=1), means[0]
 
 
 @pytest.fixture
@@ -50,6 +51,17 @@ def assert_right(monkeypatch):
 
     with one_thread():
         yield check
+
+
+@pytest.fixture
+def by_shap():
+    """shap's values. On a few features this explainer lists every coalition, so it is exact."""
+
+    def explain(predict, records, baseline):
+        explainer = shap.KernelExplainer(predict, np.atleast_2d(baseline))
+        return explainer.shap_values(np.asarray(records), l1_reg=False, silent=True)
+
+    return explain
 
 
 @pytest.fixture

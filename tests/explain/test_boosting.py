@@ -58,7 +58,7 @@ def matrix(rows, target=None):
     return xgboost.DMatrix(rows, target, enable_categorical=True)
 
 
-# One baseline row is walked pair by pair, and many are tabulated leaf by leaf.
+# One baseline row is taken pair by pair, and many are tabulated leaf by leaf.
 @pytest.mark.parametrize(("baselines", "groups"), [(1, None), (30, None), (30, GROUPS)])
 @each_library
 def test_regressors_with_categories_and_gaps(library, baselines, groups, patients, assert_right):
@@ -306,8 +306,9 @@ def test_too_many_players_behind_a_probability_are_estimated():
 
 def test_neither_library_is_imported_for_other_models():
     code = (
-        "import sys, privex; sys.modules.update(lightgbm=None, xgboost=None); "
-        "print(privex.shapley_values(lambda x: x.prod(axis=1), [2, 3], [0, 0]).values)"
+        "import sys; sys.modules.update(lightgbm=None, xgboost=None); "
+        "from privex.explain.shapley import checked_games, solve; "
+        "print(solve(checked_games(lambda x: x.prod(axis=1), [2, 3], [0, 0]))[0])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[3. 3.]]\n"
 

@@ -3,7 +3,6 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-import shap
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
@@ -14,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVR
 
 import privex
-from privex.explain.forms import closed_form
+from privex.explain.standardised import Standardised
 from privex.study.models import TALK_MODELS, new_model
 from privex.threads import one_thread
 
@@ -49,7 +48,12 @@ FAST = [
     KernelRidge(kernel="rbf", gamma=300),
     make_pipeline(MinMaxScaler((1, 3)), "passthrough", StandardScaler(with_mean=False), SVR()),
     make_pipeline(StandardScaler(with_std=False), make_pipeline(MinMaxScaler(), Ridge())),
+    make_pipeline(MinMaxScaler(clip=True), LinearRegression()),
     TransformedTargetRegressor(SVR(gamma="auto"), transformer=MinMaxScaler()),
+    TransformedTargetRegressor(new_model("svr"), transformer=StandardScaler(with_std=False)),
+    TransformedTargetRegressor(Ridge()),
+    Standardised(make_pipeline(MinMaxScaler(), SVR())),
+    Standardised(Standardised(SVR())),
 ]
 SLOW = [
     SVR(kernel="poly"),
@@ -57,23 +61,24 @@ SLOW = [
     KernelRidge(kernel="laplacian"),
     KNeighborsRegressor(),
     make_pipeline(PCA(2), SVR()),
-    make_pipeline(MinMaxScaler(clip=True), LinearRegression()),
     TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp),
 ]
 
 
 @pytest.mark.parametrize("model", FAST + SLOW)
-def test_values_equal_brute_force_and_shap(model):
+def test_values_equal_brute_force_and_shap(model, by_shap, monkeypatch):
+    if model in FAST:  # As in a wide table, where the coalitions cannot be listed.
+        monkeypatch.setattr("privex.explain.shapley.MOST_ENUMERATED", 0)
     x, y = problem()
     model.fit(x, y)
     records, baseline = np.vstack([x[:2], 3 * x[2]]), x.mean(axis=0)
     phi = privex.shapley_values(model, records, baseline)
-    assert phi.exact and (closed_form(model) is not None) == (model in FAST)
+    assert phi.exact
     expected = [by_orders(model.predict, record, baseline) for record in records]
     np.testing.assert_allclose(phi.values, expected, atol=1e-9, rtol=0)
-    peer = shap.explainers.Exact(model.predict, baseline[None])(records)
-    np.testing.assert_allclose(phi.values, peer.values, atol=1e-9, rtol=0)
-    np.testing.assert_allclose(phi.base_values, peer.base_values, atol=1e-9, rtol=0)
+    peer = by_shap(model.predict, records, baseline)
+    np.testing.assert_allclose(phi.values, peer, atol=1e-9, rtol=0)
+    np.testing.assert_allclose(phi.base_values, model.predict([baseline] * 3), atol=1e-9, rtol=0)
 
 
 # The wider the kernel, the shorter the rule that is chosen.

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import shap
 from sklearn import preprocessing
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
@@ -134,14 +133,18 @@ def test_a_step_may_mix_the_columns_of_one_group(patients, assert_right):
 
 
 @pytest.mark.parametrize("model", [Ridge(), SVR(gamma=0.1), KNeighborsRegressor()])
-def test_a_table_of_baselines_gives_shap_s_interventional_value(model, patients, assert_right):
+def test_a_table_of_baselines_gives_shap_s_interventional_value(
+    model, patients, assert_right, by_shap
+):
     table = patients[0][NUMBERS].fillna(0)
     model.fit(table, patients[1])
     records, baseline = table[:5], table[-7:]
     assert_right(model, model.predict, records, baseline, fast=False)
-    peer = shap.explainers.Exact(model.predict, baseline)(records)
+    peer = by_shap(
+        lambda rows: model.predict(pd.DataFrame(rows, columns=NUMBERS)), records, baseline
+    )
     phi = privex.shapley_values(model, records, baseline.iloc[:, ::-1])
-    np.testing.assert_allclose(phi.values, peer.values, atol=1e-11)
+    np.testing.assert_allclose(phi.values, peer, atol=1e-11)
     each = [privex.interaction_indices(model, records, row) for row in baseline.to_numpy()]
     together = privex.interaction_indices(model, records, baseline)
     np.testing.assert_allclose(together, np.mean(each, axis=0), atol=1e-11)

@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 import privex
 from privex.explain.agnostic import enumerated
 from privex.explain.game import checked_games
+from privex.explain.steps import core_of
 from privex.explain.trees import tree_values
 from privex.study.models import new_model
 
@@ -17,7 +18,7 @@ SMALL = {"n_estimators": 8, "random_state": 0}
 
 def assert_right(model, records, baseline, groups=None, by_trees=True):
     games = checked_games(model, records, baseline, groups)
-    assert (tree_values(games) is not None) == by_trees
+    assert (tree_values(core_of(games)) is not None) == by_trees
     phi, expected = (
         privex.shapley_values(model, records, baseline, groups=groups),
         enumerated(games),
@@ -98,8 +99,8 @@ def test_a_path_may_hold_any_number_of_players():
 
 @pytest.mark.parametrize("name", ["logistic", "forest_classifier", "boosting_classifier"])
 @pytest.mark.parametrize("target", [Y, Y == 1])
-def test_classifiers_are_explained_on_their_probabilities(name, target):
+def test_classifiers_are_explained_on_their_probabilities(name, target, by_shap):
     model = new_model(name).fit(X, target)
     phi = privex.shapley_values(model, X[::40], X.mean(axis=0))
-    peer = shap.explainers.Exact(model.predict_proba, X.mean(axis=0)[None])(X[::40]).values
+    peer = by_shap(model.predict_proba, X[::40], X.mean(axis=0))
     np.testing.assert_allclose(phi.values, peer if target is Y else peer[..., 1], atol=1e-6)

@@ -11,6 +11,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -103,6 +104,25 @@ def test_without_probabilities_the_decision_function_is_explained(model, classes
     model.fit(table, np.array([3, 50, 700])[target])
     fast = classes == 2 or not isinstance(model, SVC)
     assert_right(model, model.decision_function, table[:5], table[-2:], fast=fast)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("activation", ["tanh", "logistic"])
+@pytest.mark.parametrize("kind", [MLPRegressor, MLPClassifier])
+def test_a_network_of_one_hidden_layer(kind, activation, assert_right):
+    table, target = problem()
+    network = kind(
+        hidden_layer_sizes=(5,), activation=activation, solver="lbfgs", alpha=1, random_state=0
+    )
+    model = make_pipeline(StandardScaler(), network).fit(table, target)
+
+    def score(rows):
+        if kind is MLPRegressor:
+            return model.predict(rows)
+        return logit(model.predict_proba(rows)[:, 1])
+
+    groups = {"pair": ["x2", "x3"]}
+    assert_right(model, score, table[:5], table[5:8], groups, atol=1e-9, output="raw")
 
 
 def test_log_odds_are_taken_from_probabilities_if_need_be(assert_right):

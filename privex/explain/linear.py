@@ -1,61 +1,77 @@
-"""Shapley values of linear classifiers, on their scores or on their probabilities."""
+"""Exact Shapley values of weighted sums and of curves of them: linear classifiers and networks.
 
-from typing import Any
+Results are records × players × outputs, or None for a setting or a size that is out of reach.
+"""
 
 import numpy as np
 from sklearn import linear_model, svm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from privex.compiling import compiled
 from privex.explain.batches import by_records
-from privex.explain.forms import is_patched
-from privex.explain.game import Games
+from privex.explain.game import player_sums
 from privex.explain.links import MOST_LISTED, TERM, Link, listed
 from privex.explain.outputs import model_output
 from privex.explain.sigmoid import sigmoid_values
-from privex.explain.steps import core_of, dense, innermost
+from privex.explain.steps import Core, dense
 
-_LINEAR = (
+NETWORKS = (MLPRegressor, MLPClassifier)
+LINEAR_CLASSIFIERS = (
     *(linear_model.LogisticRegression, linear_model.LogisticRegressionCV),
     *(linear_model.RidgeClassifier, linear_model.RidgeClassifierCV, linear_model.SGDClassifier),
     *(linear_model.Perceptron, svm.LinearSVC, LinearDiscriminantAnalysis),
 )
 
 
-def classifier_values(games: Games) -> np.ndarray | None:
-    """Records × players, then any classes; or None for a model or a size that this cannot do."""
-    model = innermost(games.model)
-    if type(model) not in _LINEAR or is_patched(model) or (core := core_of(games)) is None:
+def classifier_values(core: Core) -> np.ndarray | None:
+    """The values of one of `LINEAR_CLASSIFIERS`, on its scores or on its probabilities."""
+    rows, weights = dense(core.table), np.atleast_2d(dense(core.model.coef_))
+    if (link := _link(core, len(weights))) is None:
         return None
-    rows, weights = dense(core.table), np.atleast_2d(dense(model.coef_))
-    if (link := _link(model, core.raw, len(weights))) is None:
-        return None
-    parts = np.zeros((len(games.players), len(rows), len(weights)))
-    for column, player in enumerate(core.player_of):
-        parts[player] += rows[:, column, None] * weights[:, column]
-    scores = parts.sum(axis=0) + model.intercept_
-    count = len(games.records)
-    records, baselines = (p.copy() for p in np.split(parts.transpose(1, 0, 2), [count]))
+    parts = np.dstack([player_sums(rows * own, core.player_of, core.players) for own in weights])
+    scores = parts.sum(axis=1) + core.model.intercept_
+    records, baselines = core.split(np.ascontiguousarray(parts))
     if link is Link.IDENTITY:
-        values = core.stretch * (records - baselines.mean(axis=0))
-        return values[..., 0] if len(weights) == 1 else values
+        return records - baselines.mean(axis=0)
     if link is Link.SIGMOID:
-        return sigmoid_values(records[..., 0], baselines[..., 0], scores[count:, 0])
+        return sigmoid_values(records[..., 0], baselines[..., 0], scores[core.records :, 0])
     # Some versions and settings fit each class against the rest, which is another curve.
-    if not np.allclose(link.of(scores), model_output(model, core.table), rtol=0, atol=1e-6):
+    if not np.allclose(link.of(scores), model_output(core.model, core.table), rtol=0, atol=1e-6):
         return None
     moving = max((records != row).any(axis=2).sum(axis=1).max() for row in baselines)
     if moving > MOST_LISTED:
         return None
     return by_records(
-        lambda rows: _softmax_values(records[rows], baselines, scores[count:]),
-        count,
+        lambda rows: _softmax_values(records[rows], baselines, scores[core.records :]),
+        core.records,
         len(baselines) * len(weights) * 2 ** int(moving + 3),
     )
 
 
-def _link(model: Any, raw: bool, scores: int) -> Link | None:
-    if raw or not hasattr(model, "predict_proba"):
+def network_values(core: Core) -> np.ndarray | None:
+    """The values of one of `NETWORKS`, if it has one hidden layer of tanh or logistic units.
+
+    The output is a weighted sum of the units, and each is a logistic model: tanh x = 2σ(2x) - 1.
+    """
+    model = core.model
+    slope = {"logistic": 1.0, "tanh": 2.0}.get(model.activation)
+    straight = model.out_activation_ == "identity" or (core.raw and model.n_outputs_ == 1)
+    if slope is None or len(model.coefs_) != 2 or not straight:
+        return None
+    rows, (inner, outer) = slope * dense(core.table), model.coefs_
+    values = np.zeros((core.records, core.players, outer.shape[1]))
+    for weights, bias, outputs in zip(inner.T, model.intercepts_[0], outer, strict=True):
+        records, baselines = core.split(player_sums(rows * weights, core.player_of, core.players))
+        if (unit := sigmoid_values(records, baselines, baselines.sum(1) + slope * bias)) is None:
+            return None
+        values += slope * unit * outputs
+    return values
+
+
+def _link(core: Core, scores: int) -> Link | None:
+    model = core.model
+    if core.raw or not hasattr(model, "predict_proba"):
         return Link.IDENTITY
     if type(model) is linear_model.SGDClassifier:
         return Link.SIGMOID if model.loss == "log_loss" and scores == 1 else None

@@ -1,4 +1,4 @@
-"""A numba type that holds 16 floats and computes on all of them at once.
+"""A numba type that holds a vector of 16 floats and computes on all of them at once (SIMD).
 
 LLVM maps it to whatever vector units the processor has. It lets a loop keep its running values
 in registers, which automatic vectorisation does not manage for nested loops. These functions
@@ -21,15 +21,15 @@ WIDTH = 16
 _FLOATS, _INTEGERS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 
 
-class _Lanes(types.Type):
+class _Vector(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Vector")
 
 
-_LANES = _Lanes()
+_VECTOR = _Vector()
 
 
-@register_model(_Lanes)
+@register_model(_Vector)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
@@ -58,7 +58,7 @@ def load(typing: Any, array: Any, row: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_row_address(context, builder, signature, arguments), align=8)
 
-    return _LANES(array, types.intp), build
+    return _VECTOR(array, types.intp), build
 
 
 @_compiled
@@ -68,40 +68,40 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _row_address(context, builder, signature, arguments), align=8)
 
-    return types.void(array, types.intp, _LANES), build
+    return types.void(array, types.intp, _VECTOR), build
 
 
 @_compiled
 def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane."""
-    return _LANES(types.float64), lambda _, builder, __, arguments: _spread(builder, arguments[0])
+    """A vector of copies of one number."""
+    return _VECTOR(types.float64), lambda _, builder, __, arguments: _spread(builder, arguments[0])
 
 
 @_compiled
 def at_most(typing: Any, value: Any, limit: Any) -> Any:
-    """Each lane, or ``limit`` if that is smaller."""
+    """Each element, or ``limit`` if that is smaller."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, limits = arguments[0], _spread(builder, arguments[1])
-        return builder.select(builder.fcmp_ordered("<", lanes, limits), lanes, limits)
+        values, limits = arguments[0], _spread(builder, arguments[1])
+        return builder.select(builder.fcmp_ordered("<", values, limits), values, limits)
 
-    return _LANES(_LANES, limit if limit == _LANES else types.float64), build
+    return _VECTOR(_VECTOR, limit if limit == _VECTOR else types.float64), build
 
 
 @_compiled
 def magnitude(typing: Any, value: Any) -> Any:
-    """Each lane's absolute value."""
+    """Each element's absolute value."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], _INTEGERS)
         return builder.bitcast(builder.and_(bits, _INTEGERS([2**63 - 1] * WIDTH)), _FLOATS)
 
-    return _LANES(_LANES), build
+    return _VECTOR(_VECTOR), build
 
 
 @_compiled
 def total(typing: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+    """The sum of the elements."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         parts = [builder.extract_element(arguments[0], cgutils.int32_t(i)) for i in range(WIDTH)]
@@ -109,18 +109,18 @@ def total(typing: Any, value: Any) -> Any:
             parts = list(map(builder.fadd, parts[:half], parts[half:]))
         return parts[0]
 
-    return types.float64(_LANES), build
+    return types.float64(_VECTOR), build
 
 
 @_compiled
 def _low_bits_as_exponent(typing: Any, value: Any) -> Any:
-    """The floats whose exponent fields are the lowest 11 bits of these lanes."""
+    """The floats whose exponent fields are the lowest 11 bits of these elements."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.shl(builder.bitcast(arguments[0], _INTEGERS), _INTEGERS([52] * WIDTH))
         return builder.bitcast(bits, _FLOATS)
 
-    return _LANES(_LANES), build
+    return _VECTOR(_VECTOR), build
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
@@ -130,12 +130,13 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
             operands = (_spread(builder, argument) for argument in arguments)
             return getattr(builder, instruction)(*operands, flags=("contract",))
 
-        return _LANES(*(side if side == _LANES else types.float64 for side in (left, right))), build
+        sides = (side if side == _VECTOR else types.float64 for side in (left, right))
+        return _VECTOR(*sides), build
 
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         # numba wants this signature and the lambda's to be identical, annotations included.
-        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+        return (lambda left, right: apply(left, right)) if _VECTOR in (left, right) else None
 
 
 _define(operator.add, "fadd")
@@ -146,7 +147,7 @@ _define(operator.truediv, "fdiv")
 
 @njit
 def exp_minus(x: Any) -> Any:
-    """exp(-x) in each lane, for x ≥ -700, as 2ⁿ exp(r) with |r| ≤ ln(2)/2."""
+    """exp(-x) of each element, for x ≥ -700, as 2ⁿ exp(r) with |r| ≤ ln(2)/2."""
     x = at_most(x, 700.0)
     # Adding 2⁵² rounds to a whole number, which then stands in the lowest bits.
     biased = (2.0**52 + 1023) - x * 1.4426950408889634

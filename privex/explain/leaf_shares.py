@@ -1,14 +1,12 @@
-"""The compiled walks that play a game on trees.
+"""Each player's share of the leaves of trees, in compiled loops.
 
 Take a record, a baseline row and a leaf. On the way to the leaf, let the record alone take the
 right turns for a players, and the baseline alone for b. If for some player neither does, no
 coalition gets there. Otherwise the leaf is reached when the a are in and the b are out, so each
 of the a gains (a - 1)! b! / (a + b)! of its value, and each of the b loses a! (b - 1)! / (a + b)!.
-
-Here ``nodes`` number their children across all trees, and ``owners`` gives each node's player.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -20,6 +18,19 @@ from privex.explain.links import MOST_LISTED, TERM, listed
 MOST_IN_A_PATTERN = 16
 _FREE, _IN, _OUT = 0, 1, 2
 _ONES = np.bitwise_count(np.arange(2**MOST_IN_A_PATTERN))
+
+
+class Trees(NamedTuple):
+    """An `Ensemble` whose children are numbered across all trees, with each node's player."""
+
+    nodes: np.ndarray
+    bits: np.ndarray
+    player_at: np.ndarray
+    values: np.ndarray
+    roots: np.ndarray
+    feeds: np.ndarray
+    players: int
+    scores: int
 
 
 @njit(inline="always")
@@ -34,8 +45,9 @@ def _goes_left(node: Any, cell: float, bits: np.ndarray) -> bool:
 
 
 @compiled
-def path_players(nodes: np.ndarray, owners: np.ndarray, roots: np.ndarray, players: int) -> Any:
+def path_players(trees: Trees) -> np.ndarray:
     """For each tree, the most players on a path from its root."""
+    nodes, _, player_at, _, roots, _, players, _ = trees
     most, met = np.zeros(len(roots), np.int64), np.zeros(players, np.int64)
     pending = np.empty(len(nodes) + 1, np.int64)
     for tree in range(len(roots)):
@@ -44,32 +56,22 @@ def path_players(nodes: np.ndarray, owners: np.ndarray, roots: np.ndarray, playe
             top -= 1
             at = pending[top]
             if at < 0:  # Both branches of the node ~at are done.
-                met[owners[~at]] -= 1
-                count -= met[owners[~at]] == 0
+                met[player_at[~at]] -= 1
+                count -= met[player_at[~at]] == 0
             elif nodes[at].left >= 0:
-                count += met[owners[at]] == 0
-                met[owners[at]] += 1
+                count += met[player_at[at]] == 0
+                met[player_at[at]] += 1
                 most[tree] = max(most[tree], count)
-                pending[top], pending[top + 1], pending[top + 2] = (
-                    ~at,
-                    nodes[at].left,
-                    nodes[at].right,
-                )
+                pending[top] = ~at
+                pending[top + 1], pending[top + 2] = nodes[at].left, nodes[at].right
                 top += 3
     return most
 
 
 @compiled
-def sums(
-    nodes: np.ndarray,
-    bits: np.ndarray,
-    values: np.ndarray,
-    roots: np.ndarray,
-    feeds: np.ndarray,
-    rows: np.ndarray,
-    scores: int,
-) -> np.ndarray:
+def sums(trees: Trees, rows: np.ndarray) -> np.ndarray:
     """What the leaves of each row add up to: rows × scores."""
+    nodes, bits, _, values, roots, feeds, _, scores = trees
     found = np.zeros((len(rows), scores))
     for tree in range(len(roots)):
         for row in range(len(rows)):
@@ -86,7 +88,7 @@ def sums(
 def _descend(
     nodes: np.ndarray,
     bits: np.ndarray,
-    owners: np.ndarray,
+    player_at: np.ndarray,
     record: np.ndarray,
     baseline: np.ndarray,
     sides: np.ndarray,
@@ -99,7 +101,7 @@ def _descend(
     ``forks`` is a stack of ``depth`` such players, each with the branch that is left to visit.
     """
     while nodes[at].left >= 0:
-        node, player = nodes[at], owners[at]
+        node, player = nodes[at], player_at[at]
         left = _goes_left(node, record[node.column], bits)
         if left != _goes_left(node, baseline[node.column], bits):
             if sides[player] == _FREE:
@@ -124,22 +126,14 @@ def _ascend(sides: np.ndarray, forks: np.ndarray, depth: int) -> tuple[int, int]
 
 @compiled
 def by_pairs(
-    nodes: np.ndarray,
-    bits: np.ndarray,
-    owners: np.ndarray,
-    values: np.ndarray,
-    roots: np.ndarray,
-    feeds: np.ndarray,
-    records: np.ndarray,
-    baselines: np.ndarray,
-    shares: np.ndarray,
-    out: np.ndarray,
+    trees: Trees, records: np.ndarray, baselines: np.ndarray, shares: np.ndarray, out: np.ndarray
 ) -> None:
     """Add to ``out``, scores × players × records, by visiting the leaves that each pair reaches.
 
     ``shares[a, b]`` is what each of the a gains.
     """
-    sides, forks = np.zeros(out.shape[1], np.int8), np.empty((len(shares), 2), np.int64)
+    nodes, bits, player_at, values, roots, feeds, players, _ = trees
+    sides, forks = np.zeros(players, np.int8), np.empty((len(shares), 2), np.int64)
     for tree in range(len(roots)):
         for base in range(len(baselines)):
             baseline = baselines[base]
@@ -147,7 +141,7 @@ def by_pairs(
                 record, at, depth = records[row], roots[tree], 0
                 while at >= 0:
                     at, depth = _descend(
-                        nodes, bits, owners, record, baseline, sides, forks, at, depth
+                        nodes, bits, player_at, record, baseline, sides, forks, at, depth
                     )
                     a = 0
                     for fork in range(depth):
@@ -163,22 +157,14 @@ def by_pairs(
 
 @compiled
 def by_patterns(
-    nodes: np.ndarray,
-    bits: np.ndarray,
-    owners: np.ndarray,
-    values: np.ndarray,
-    roots: np.ndarray,
-    feeds: np.ndarray,
-    records: np.ndarray,
-    baselines: np.ndarray,
-    shares: np.ndarray,
-    out: np.ndarray,
+    trees: Trees, records: np.ndarray, baselines: np.ndarray, shares: np.ndarray, out: np.ndarray
 ) -> None:
     """As `by_pairs`, by visiting each leaf once, which is faster for many baseline rows.
 
     All that a leaf needs to know of a row is its pattern: the players for which it takes a wrong
     turn. Few patterns occur, so the shares are worked out for those and looked up.
     """
+    nodes, bits, player_at, values, roots, feeds, _, _ = trees
     count, rows = len(records), len(records) + len(baselines)
     columns = np.empty((records.shape[1], rows))
     for column in range(len(columns)):
@@ -212,9 +198,9 @@ def by_patterns(
                 patterns = np.concatenate((patterns, patterns))
                 paths = np.concatenate((paths, paths))
             bit = 0
-            while bit < length and paths[top, bit] != owners[at]:
+            while bit < length and paths[top, bit] != player_at[at]:
                 bit += 1
-            paths[top, bit], length = owners[at], max(length, bit + 1)
+            paths[top, bit], length = player_at[at], max(length, bit + 1)
             for place in range(length):
                 paths[top + 1, place] = paths[top, place]
             _split(node, bits, columns[node.column], 1 << bit, patterns[top], patterns[top + 1])
@@ -290,12 +276,7 @@ def _tabulate(
 
 @compiled
 def through_link(
-    nodes: np.ndarray,
-    bits: np.ndarray,
-    owners: np.ndarray,
-    values: np.ndarray,
-    roots: np.ndarray,
-    feeds: np.ndarray,
+    trees: Trees,
     records: np.ndarray,
     baselines: np.ndarray,
     constant: np.ndarray,
@@ -307,7 +288,7 @@ def through_link(
 
     It gives up and returns False if a pair has too many players. A dry run only finds that out.
     """
-    players = out.shape[1]
+    nodes, bits, player_at, values, roots, feeds, players, _ = trees
     sides, forks = np.zeros(players, np.int8), np.empty((players, 2), np.int64)
     terms, flags = np.empty(len(nodes), TERM), np.zeros(players, np.int64)
     moving = np.empty(MOST_LISTED, np.int64)
@@ -318,7 +299,7 @@ def through_link(
                 at, depth = roots[tree], 0
                 while at >= 0:
                     at, depth = _descend(
-                        nodes, bits, owners, record, baseline, sides, forks, at, depth
+                        nodes, bits, player_at, record, baseline, sides, forks, at, depth
                     )
                     term = terms[leaves]
                     term.inside, term.outside = 0, 0
