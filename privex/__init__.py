@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from privex.errors import PrivexError
 
 if TYPE_CHECKING:
-    from privex.explain.interactions import interaction_indices
+    from privex.explain.indices import interaction_indices
     from privex.explain.shapley import shapley_values
     from privex.masking.apply import mask
     from privex.measures.agreement import compare
@@ -51,7 +51,7 @@ HOMES = {
     "compare": "measures.agreement",
     "evaluate": "sharing.evaluation",
     "information_loss": "measures.loss",
-    "interaction_indices": "explain.interactions",
+    "interaction_indices": "explain.indices",
     "k_anonymity": "measures.anonymity",
     "linkage_risk": "measures.linkage",
     "load_dataset": "tables.datasets",

@@ -37,7 +37,8 @@ from privex.book.theme import legend, panels
 from privex.book.words import count, label, listing, percent, plain
 from privex.cli import app
 from privex.paths import BOOK
-from privex.sharing import advice, page as report_page, search_page, summary
+from privex.sharing import advice, search_page, summary
+from privex.sharing import page as report_page
 
 source = Path(file).expanduser() if file else BOOK / "data" / "support2.csv"
 folder = TemporaryDirectory(ignore_cleanup_errors=True)

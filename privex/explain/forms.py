@@ -4,13 +4,16 @@ Types are matched exactly, because a subclass may predict differently from its p
 is not recognised here is explained from its predictions alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, SGDRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
 
 from privex.explain.game import Games
@@ -60,13 +63,27 @@ class Radial:
 
 
 def closed_form(model: Any) -> Linear | Radial | None:
-    """The estimator's form, in raw units, if it has one. `steps.with_form` opens pipelines."""
+    """The fitted model's form, in the units of its raw input and output, if it has one."""
     kind = type(model)
     if is_patched(model):
         return None
     if kind is Standardised:
-        form = closed_form(model.regressor_)
-        return None if form is None else _in_raw_units(form, model)
+        if (form := closed_form(model.regressor_)) is None:
+            return None
+        form = _unscaled_output(form, model.target_mean_, 1 / model.target_scale_)
+        return _after_scaling(form, model.mean_, 1 / model.scale_)
+    if kind is TransformedTargetRegressor:
+        form, scaling = closed_form(model.regressor_), scaling_of(model.transformer_)
+        if form is None or scaling is None:
+            return None
+        return _unscaled_output(form, *scaling)
+    if kind is Pipeline:
+        form = closed_form(model.steps[-1][1])
+        for _, step in reversed(model.steps[:-1]):
+            if form is None or (scaling := scaling_of(step)) is None:
+                return None
+            form = _after_scaling(form, *scaling)
+        return form
     if kind in (LinearRegression, SGDRegressor, Ridge, Lasso, ElasticNet):
         weights = _vector(model.coef_, model.n_features_in_)
         return None if weights is None else Linear(weights, _scalar(model.intercept_))
@@ -106,15 +123,34 @@ def _kernel_form(model: Any, vectors: Any, gamma: float, constant: float) -> Lin
     if model.kernel == "linear":
         return Linear(weights @ vectors, constant)
     if model.kernel == "rbf":
-        stretch = float(np.sqrt(gamma))
-        return Radial(weights, constant, vectors.astype(float) * stretch, stretch)
+        return Radial(
+            weights, constant, vectors.astype(float) * np.sqrt(gamma), float(np.sqrt(gamma))
+        )
     return None
 
 
-def _in_raw_units(form: Linear | Radial, model: Standardised) -> Linear | Radial:
-    weights = form.weights * model.target_scale_
-    constant = _scalar(form.constant * model.target_scale_ + model.target_mean_)
+def scaling_of(step: Any) -> tuple[Numbers, Numbers] | None:
+    """(origin, stretch) if the step maps x to (x - origin) · stretch, column by column."""
+    kind = type(step)
+    if step is None or (kind is str and step == "passthrough"):
+        return 0.0, 1.0
+    if kind is FunctionTransformer and step.func is None and step.inverse_func is None:
+        return 0.0, 1.0
+    if kind is StandardScaler:
+        return step.mean_ if step.with_mean else 0.0, 1 / step.scale_ if step.with_std else 1.0
+    if kind is MinMaxScaler and not step.clip:
+        return -step.min_ / step.scale_, step.scale_
+    return None
+
+
+def _unscaled_output(form: Linear | Radial, origin: Numbers, stretch: Numbers) -> Linear | Radial:
+    constant = _scalar(form.constant / stretch + origin)
+    return replace(form, weights=form.weights / stretch, constant=constant)
+
+
+def _after_scaling(form: Linear | Radial, origin: Numbers, stretch: Numbers) -> Linear | Radial:
     if isinstance(form, Linear):
-        return Linear(weights / model.scale_, constant - weights / model.scale_ @ model.mean_)
-    origin = model.mean_ + form.origin * model.scale_
-    return Radial(weights, constant, form.centres, form.stretch / model.scale_, origin)
+        return Linear(
+            form.weights * stretch, form.constant - np.sum(form.weights * stretch * origin)
+        )
+    return replace(form, origin=origin + form.origin / stretch, stretch=form.stretch * stretch)

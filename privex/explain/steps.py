@@ -16,7 +16,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from privex.explain.forms import Linear, Radial, closed_form, is_patched
+from privex.explain.forms import Linear, Radial, closed_form, is_patched, scaling_of
 from privex.explain.game import Games
 from privex.explain.outputs import SEARCHES
 from privex.explain.standardised import Standardised
@@ -75,9 +75,9 @@ def core_of(games: Games) -> Core | None:
             table = (dense(table) - model.mean_) / model.scale_
             raw, stretch = False, stretch * float(model.target_scale_)
         elif type(model) is TransformedTargetRegressor:
-            if (unit := _target_unit(model.transformer_)) is None or np.size(unit) > 1:
+            if (scaling := scaling_of(model.transformer_)) is None or np.size(scaling[1]) > 1:
                 return None
-            raw, stretch = False, stretch * float(np.ravel(unit)[0])
+            raw, stretch = False, stretch / float(np.ravel(scaling[1])[0])
         model = inner
     return Core(model, table, len(games.records), len(games.players), player_of, raw, stretch)
 
@@ -110,16 +110,6 @@ def _inside(model: Any) -> Any:
     ):
         return model.regressor_
     return model.best_estimator_ if kind in SEARCHES else None
-
-
-def _target_unit(step: Any) -> np.ndarray | float | None:
-    """What 1 on the transformed scale is worth, if the step only shifts and rescales."""
-    kind = type(step)
-    if kind is preprocessing.FunctionTransformer:
-        return 1.0 if step.func is None and step.inverse_func is None else None
-    if kind is preprocessing.StandardScaler:
-        return step.scale_ if step.with_std else 1.0
-    return 1 / step.scale_ if kind is preprocessing.MinMaxScaler else None
 
 
 def _passes(step: Any) -> bool:

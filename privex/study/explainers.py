@@ -18,8 +18,13 @@ from privex.explain.agnostic import check_enumerable
 from privex.explain.anchors import Anchor, anchor, anchor_distance
 from privex.explain.counterfactuals import change_distance, counterfactual
 from privex.explain.game import Games, Output, assign_players
-from privex.explain.indices import banzhaf_values, gains_by_size, game_distance, game_values
-from privex.explain.interactions import interactions
+from privex.explain.indices import (
+    banzhaf_values,
+    gains_by_size,
+    game_distance,
+    game_values,
+    interactions,
+)
 from privex.explain.peers import ice_curves, ice_grid, lime_weights
 from privex.explain.shapley import solve
 from privex.measures.agreement import MEASURES, agreement

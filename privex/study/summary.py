@@ -52,8 +52,8 @@ def mean_over_splits(rows: pd.DataFrame, measure: str) -> Estimate:
         best = interval(attacks[means.idxmax()] if len(means) else [])
         return Estimate(*np.clip(best, 0, 1).tolist())
     value, low, high = interval(rows.groupby("repeat")[measure].mean())
-    if not np.isfinite(high):
-        return Estimate(value)
+    if np.isnan(value) or rows["repeat"].nunique() == 1:
+        return Estimate(value, np.nan, np.nan)
     least = -np.inf if measure == "r2" else -1.0 if measure.startswith(_DIFFERENCES) else 0.0
     most = np.inf if measure == "drift" else 1.0
     if measure in ("linkage_risk", STRONGEST):

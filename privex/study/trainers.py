@@ -55,7 +55,7 @@ def masked_trainer(model: str, method: str, k: float, mask_target: bool = False)
     def change(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         *features, target = range(table.shape[1])
         masked = features + [target] * mask_target
-        recipe = Recipe(find_method(method), k, masked, target, raw=True, order="C")
+        recipe = Recipe(find_method(method), k, masked, target, plain=True)
         return np.array(recipe.apply(pd.DataFrame(table), rng).table, order="C")
 
     return plain_trainer(model, change)

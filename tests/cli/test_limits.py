@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -143,7 +144,9 @@ def test_workers_end_when_their_study_is_killed():
 @posix
 def test_ctrl_c_ends_a_chapter_with_one_line():
     line = [sys.executable, "-m", "privex", "chapter", "diabetes-noise", "-p", "repeats", "200"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as chapter:
+    # A shell's background job ignores Ctrl-C, and so would whatever it starts.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as chapter:
         until(lambda: [*Path().rglob("results/*/*.json")] or chapter.poll() is not None)
         chapter.send_signal(signal.SIGINT)
         assert (chapter.communicate()[1], chapter.returncode) == ("Interrupted.\n", 130)

@@ -29,7 +29,7 @@ def test_it_is_the_best_of_all_pairings(seed):
 
 def test_prices_leave_the_pairing_as_it_is_and_it_beats_the_nearest_record():
     threat, costs = noisy(600, 0, 0.1)
-    found = assess(threat)
+    found = {name: figure.value for name, figure in assess(threat).items()}
     expected = np.mean(linear_sum_assignment(costs)[1] == range(600))
     assert found["assignment_linkage_risk"] == pytest.approx(expected)
     assert found[STRONGEST] >= expected > found["linkage_risk"]

@@ -80,7 +80,8 @@ def test_only_releases_that_keep_the_fit_are_worth_attacking():
 
 def test_a_study_catches_unsafe_mixing_in_a_users_function():
     def naive(frame, k):
-        return rotated(frame.to_numpy(), mdav_groups(frame.to_numpy(), k))
+        values = frame.to_numpy()
+        return pd.DataFrame(rotated(values, mdav_groups(values, k)), columns=frame.columns)
 
     frame = pd.DataFrame(people(100, 8), columns=list("abcdefgy"))
     results = privex.run_study(
@@ -94,7 +95,7 @@ def test_decoding_sees_through_a_map_that_fools_the_nearest_record():
     members = people(200, 4)
     released = members * [-1, -1, -1, 1]
     found = assess(threat(members, members, released), ["linkage_risk", "informed_linkage_risk"])
-    assert found["linkage_risk"] < 0.05 and found["informed_linkage_risk"] == 1
+    assert found["linkage_risk"].value < 0.05 and found["informed_linkage_risk"].value == 1
 
 
 def informed(members, released, groups=None, open_target=False):

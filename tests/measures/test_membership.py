@@ -29,6 +29,10 @@ def attacked(members, release, outsiders, recipe=None):
     return membership(threat, thorough=True)
 
 
+def by_attack(found):
+    return {name.split("_by_")[1]: value for name, value in found.items() if "_by_" in name}
+
+
 def test_the_known_answers():
     members, outsiders, fresh = samples(1500)
     releases = members.sample(frac=1), members.sample(frac=1, replace=True, random_state=0), fresh
@@ -57,8 +61,9 @@ def test_the_interval_covers_zero_for_an_independent_sample():
     for seed in range(60):
         members, outsiders, fresh = samples(120, 4, seed)
         found.append(membership(ThreatModel(People(members, outsiders), Release(fresh, [], False))))
-    assert sum(abs(one.risk) < 1.96 * one.error for one in found) >= 55
-    assert abs(np.mean([one.risk for one in found])) < 0.03
+    assert sum(one["membership_risk"].covers(0) for one in found) >= 56
+    # The mean of a normal error's positive part is 0.4 of its standard deviation, here about 0.09.
+    assert np.mean([one["membership_risk"].value for one in found]) < 0.05
 
 
 def light_noise(members, fresh):
@@ -93,8 +98,9 @@ def exact_moments(members, fresh):
 def test_each_attack_is_the_best_on_a_release_built_to_leak_its_way(attack, leak, shape, least):
     members, outsiders, fresh = samples(*shape)
     found = attacked(members, leak(members, fresh), outsiders)
-    assert max(found.attacks, key=found.attacks.get) == attack
-    assert min(found.attacks[attack], found.risk) > least
+    each = by_attack(found)
+    assert max(each, key=each.get) == attack
+    assert min(each[attack], found["membership_risk"].value) > least
 
 
 def test_only_the_shadow_attack_sees_the_holes_that_a_distance_filter_leaves():
@@ -106,7 +112,7 @@ def test_only_the_shadow_attack_sees_the_holes_that_a_distance_filter_leaves():
     method = Method("filtered", "", "", GROUP_SIZE, filtered, keeps_rows=False)
     recipe = Recipe(method, 1, list(members), raw=True)
     release = recipe.apply(members, np.random.default_rng(0)).table
-    found = attacked(members, release, outsiders, recipe).attacks
+    found = by_attack(attacked(members, release, outsiders, recipe))
     assert found.pop("shadow") > 0.3 and max(found.values()) < 0.15
 
 
@@ -114,11 +120,11 @@ def test_a_leak_of_outliers_alone_shows_beside_the_average():
     members, outsiders, fresh = samples(2000)
     far = members.loc[(members**2).sum(axis=1).nlargest(100).index]
     found = attacked(members, pd.concat([fresh, far]), outsiders)
-    assert found.risk < 0.12 and found.outliers > 0.3
-    assert found.caught == pytest.approx(0.05 + 0.01, abs=0.02)
+    assert found["membership_risk"].value < 0.12 and found["outlier_membership_risk"] > 0.3
+    assert found["true_positive_rate"] == pytest.approx(0.05 + 0.01, abs=0.02)
 
 
-def test_columns_that_the_intruder_does_not_know_are_no_clue():
+def test_columns_that_the_intruder_does_not_know_tell_nothing():
     members, outsiders, fresh = samples()
     release = reused_values(members, fresh)
     assert privex.membership_risk(members, release, outsiders, known=[0, 2]) < 0.1

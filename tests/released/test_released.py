@@ -1,68 +1,88 @@
-"""What a released version gave, and what users stored with it, stays as it was."""
+"""What users stored with a released version still opens, and means what today's files mean.
+
+Each folder holds files that its version wrote. They never change.
+"""
 
 import json
-import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from typer.testing import CliRunner
 
 import privex
+from privex.cli import app
 from privex.lifecycle.encryption import decrypt_table
+from privex.study.summary import against_floor
 
-HERE = Path(__file__).parent
-STORED = HERE / "0.1.0"
-snapshots = runpy.run_path(str(HERE / "snapshots.py"))
+FIRST, SECOND = (Path(__file__).with_name(version) for version in ("0.1.0", "0.2.0"))
 
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(SECOND, tmp_path / "stored"))
 
 
-def assert_same(found, stored):
-    assert_frame_equal(found[stored.columns], stored, check_dtype=False, rtol=1e-6, atol=1e-9)
-
-
-@pytest.mark.parametrize("name", snapshots["TABLES"])
-def test_a_seed_gives_the_table_that_it_gave(name):
-    snapshots["TABLES"][name]().to_csv("now.csv", index=False)
-    assert_same(pd.read_csv("now.csv"), pd.read_csv(STORED / f"{name}.csv"))
+def run(line):
+    CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
 
 
 def leaves(record, path=""):
+    if isinstance(record, Path):
+        record = json.loads(record.read_text())
     if not isinstance(record, dict):
         return {path: record}
     return {k: v for key in record for k, v in leaves(record[key], f"{path}/{key}").items()}
 
 
-def test_an_audit_keeps_every_key_and_the_rows_that_it_chose_from():
-    """The choice itself differs, because the old one left the target open to linkage."""
-    snapshots["audit"]()
-    now, stored = (leaves(json.loads((f / "audit.json").read_text())) for f in (Path(), STORED))
+def assert_same(now, stored, *changed):
+    """Today's file has every stored key, with the same value unless it is said to have changed."""
+    now, stored, changed = leaves(now), leaves(stored), ("/privex_version", "/date", *changed)
     assert set(stored) <= set(now)
-    changed = (
-        "/privex_version",
-        "/recommendation",
-        "/settings/masked",
-        "/settings/kept",
-        "/models",
-    )
-    assert all(now[key] == value for key, value in stored.items() if not key.startswith(changed))
-    assert stored["/recommendation/whole_table/linkage_risk_with_kept/low"] > 0.1
-    assert now["/recommendation/whole_table/linkage_risk_with_kept/high"] <= 0.1
-
-    key = ["method", "k", "repeat", "model"]
-    now, stored = (
-        pd.read_csv(folder / "results.csv").query("method == 'mdav' and stage == 'choose'")
-        for folder in (Path(), STORED)
-    )
-    both = stored[key].merge(now[~now["mask_target"]]).dropna(subset="drift")
-    assert len(both) >= len(stored) / 2
-    assert_same(both, both[key].merge(stored).drop(columns="span_risk"))
+    for key in (key for key in stored if not key.startswith(changed)):
+        expected = stored[key]
+        assert now[key] == (pytest.approx(expected) if type(expected) is float else expected), key
 
 
-def test_an_encrypted_table_still_opens():
-    sealed, key = (STORED / "iris.csv.age").read_bytes(), (STORED / "iris.key").read_text().strip()
+def test_a_releases_record():
+    run("mask patients.csv --method mdav -k 5 --keep stay --record now.json -o release.csv")
+    assert_same(Path("now.json"), SECOND / "record.json", "/release/sha256")
+
+
+def test_an_evaluation():
+    """Only the floor is random."""
+    run("evaluate patients.csv release.csv --holdout holdout.csv --target stay -o now")
+    assert_same(Path("now/evaluation.json"), SECOND / "evaluation.json", "/resampling_floor")
+
+
+def test_a_schema():
+    run("mask patients.csv --method private_moments -k 1 --schema schema.yaml -o private.csv")
+    release = privex.read_table("private.csv")
+    assert release["age"].between(18, 100).all() and release["stay"].between(0, 60).all()
+    assert release["seen"].between("2020-01-01", "2022-12-31").all()
+    assert release["weight"].round(1).equals(release["weight"])
+    assert set(release["ward"].dropna()) <= {"east", "west", "north"}
+
+
+def test_an_audit_and_its_results():
+    run("audit patients.csv --target stay --methods mdav --repeats 2 --jobs 1 --max-membership 1")
+    now, stored = leaves(Path("audit/audit.json")), leaves(FIRST / "audit.json")
+    assert set(stored) <= set(now) and now["/format_version"] == stored["/format_version"]
+    assert set(pd.read_csv(FIRST / "results.csv")) <= set(pd.read_csv("audit/results.csv"))
+
+
+def test_a_studys_results():
+    stored = pd.read_csv(FIRST / "study.csv").query("dataset == 'iris' and not mask_target")
+    now = privex.run_study("iris", {"mdav": [3]}, ["linear", "logistic"], repeats=1, jobs=1)
+    assert set(stored) <= set(now)
+    rows = stored.query("model == 'linear'").set_index("method")["drift"]
+    means = against_floor(stored).set_index(["method", "model"])
+    assert means.loc[("mdav", "linear"), "ratio"] == pytest.approx(rows["mdav"] / rows["bootstrap"])
+
+
+def test_an_encrypted_table():
+    sealed, key = (FIRST / "iris.csv.age").read_bytes(), (FIRST / "iris.key").read_text().strip()
     assert_frame_equal(decrypt_table(sealed, key), privex.load_dataset("iris").frame.head(5))

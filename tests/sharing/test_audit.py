@@ -50,9 +50,9 @@ def test_the_choice_has_least_drift_within_the_limit_and_is_measured_on_other_sp
 
 
 def test_a_text_column_is_one_player(audited):
-    importances = audited.findings.results["importances"][0]
+    importances = audited.search.results["importances"][0]
     assert len(importances) == 4 and np.argsort(importances).tolist()[-2:] == [0, 3]
-    assert audited.findings.untried["gaussian"] == ["ward"]
+    assert audited.search.untried["gaussian"] == ["ward"]
 
 
 def test_the_report_is_self_contained_and_shows_no_cell(audited, tmp_path):
@@ -78,14 +78,14 @@ def test_rounding_does_not_pass_a_projection_off_as_safe():
     found = privex.audit(table, "progression", methods="pca", max_risk=0.5, **QUICK)
     rows = found.results.query("k == 1 and mask_target")
     assert rows["linkage_risk"].max() < 0.2 and found.recommendation is None
-    assert found.findings.settings.loc[("all", "pca", 1), "fault"] == "Over the linkage limit"
+    assert found.search.settings.loc[("all", "pca", 1), "fault"] == "Over the linkage limit"
 
 
 def test_noise_that_rounding_removes_is_never_recommended():
     answers = (people(300, text=False) > 0).astype(int)
     limits = {"max_risk": 1, "max_membership": 1}
     found = privex.audit(answers, "y", methods={"gaussian": [0.01]}, **limits, **QUICK)
-    assert set(found.findings.settings["fault"]) == {"Changes nothing"}
+    assert set(found.search.settings["fault"]) == {"Changes nothing"}
 
 
 def test_a_near_copy_is_never_recommended_whatever_the_limits():
@@ -94,13 +94,13 @@ def test_a_near_copy_is_never_recommended_whatever_the_limits():
 
     limits = {"max_risk": 1, "max_membership": 1}
     found = privex.audit(people(), "y", methods={nearly: [1]}, **limits, **QUICK)
-    assert set(found.findings.settings["fault"]) == {"Leaves unique people unchanged"}
+    assert set(found.search.settings["fault"]) == {"Leaves unique people unchanged"}
 
 
 def test_the_membership_limit_binds_by_itself():
     options = {"methods": {"mdav": [2]}, "max_risk": 1, "mask_target": True, **QUICK}
     strict, lax = (privex.audit(people(), "y", max_membership=m, **options) for m in (0.15, 1))
-    assert set(strict.findings.settings["fault"]) == {"Over the membership limit"}
+    assert set(strict.search.settings["fault"]) == {"Over the membership limit"}
     assert lax.recommendation["membership_risk"]["estimate"] > 0.15
 
 
@@ -109,7 +109,7 @@ def test_known_columns_alone_may_be_masked_and_the_headline_says_so():
     assert found.recommendation["scope"] == "known"
     assert "--keep a,c,y" in found.recommendation["command"]
     assert "who knows only 'b' and 'ward'" in repr(found).splitlines()[0]
-    assert "who knows every column finds 100% of people" in repr(found)
+    assert "knows every column finds 100% of people" in repr(found)
     assert set(found.recommendation["secrets"]) == {"a", "c", "y"}
 
 
@@ -164,7 +164,7 @@ def test_a_refused_setting_is_never_recommended(monkeypatch, least_rows, fault):
     monkeypatch.setitem(METHODS, "picky", picked)
     found = privex.audit(people(text=False), "y", methods="picky", max_membership=1, **QUICK)
     assert found.recommendation is None
-    assert fault in found.findings.settings.loc[("all", "picky", 30), "fault"]
+    assert fault in found.search.settings.loc[("all", "picky", 30), "fault"]
     assert "Not this table." in found._repr_html_()
 
 
@@ -180,7 +180,7 @@ def test_a_setting_that_fails_the_span_attack_is_never_recommended(monkeypatch, 
     monkeypatch.setitem(METHODS, "mixing", replace(METHODS["mixing"], apply=careless))
     found = privex.audit(table, "y", **options)
     assert found.recommendation is None
-    assert set(found.findings.settings["fault"]) == {"Fails the span attack"}
+    assert set(found.search.settings["fault"]) == {"Fails the span attack"}
 
 
 @pytest.mark.parametrize(
@@ -219,8 +219,8 @@ def test_own_methods_and_models_are_judged_and_the_release_is_handed_over():
     found = privex.audit(
         table, "y", methods={grouped: [15], sort: [1]}, models={"mine": model}, **QUICK
     )
-    assert found.findings.models == ["mine"]
-    assert found.findings.settings.loc[("all", "sort", 1), "strongest_linkage_risk"] == 1
+    assert found.search.models == ["mine"]
+    assert found.search.settings.loc[("all", "sort", 1), "strongest_linkage_risk"] == 1
     assert (found.recommendation["method"], found.recommendation["command"]) == ("grouped", None)
     release = found.release()
     assert list(release) == list(table) and privex.k_anonymity(release, ["a", "b", 7]) >= 15
@@ -250,7 +250,7 @@ def test_a_synthetic_table_is_held_to_membership_and_can_be_recommended(tmp_path
     assert found.release().shape == table.shape
 
     strict = privex.audit(table, target="y", methods=["cart"], max_membership=1e-6, **QUICK)
-    assert set(strict.findings.settings["fault"]) == {"Over the membership limit"}
+    assert set(strict.search.settings["fault"]) == {"Over the membership limit"}
 
 
 def test_the_report_lists_every_attack_behind_the_strongest_linkage():

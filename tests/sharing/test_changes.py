@@ -8,7 +8,7 @@ from privex.sharing.changes import changes
 def test_the_account_by_hand():
     before = pd.DataFrame({"ward": ["big"] * 14 + ["small"] * 5 + ["lone"], "age": range(20)})
     after = before.assign(ward="big")
-    found = changes(before, Release(after, ["ward", "age"]))
+    found = changes(before, Release(after, ["ward", "age"]), before)
     assert found.columns["unchanged"].tolist() == [0.7, 1]
     assert found.columns.loc["ward", ["moved", "vanished"]].tolist() == pytest.approx([0.3, 2])
     said = "\n".join(found.lines())

@@ -13,9 +13,9 @@ import privex
 from privex.cli import app
 from privex.errors import PrivexError
 from privex.masking.release import Release
+from privex.measures.attacks import assess
 from privex.measures.threat_model import People, ThreatModel
 from privex.sharing.changes import changes
-from privex.sharing.exposure import exposure
 from privex.study.split import split_dataset
 from privex.tables.datasets import Dataset
 from privex.tables.meaning.people import resampled
@@ -128,17 +128,20 @@ def test_with_one_row_each_any_method_only_drops_the_column():
 def test_risks_by_hand():
     """Two rows of the first person and one of the second are twins, and the third is alone."""
     table, person_ids = pd.DataFrame({"x": [0.0, 0, 0, 9, 9]}), np.array([0, 0, 1, 2, 2])
-    found = exposure(ThreatModel(People(table, person_ids=person_ids), Release(table, ["x"])))
-    assert (found.everyone, found.k) == (3, 1)
-    assert found.figures["linkage_risk"] == pytest.approx((2 / 3 + 1 / 3 + 1) / 3)
-    assert found.figures["copied"] == 1 and found.uniform == {"x": 3}
+    threat = ThreatModel(People(table, person_ids=person_ids), Release(table, ["x"]))
+    found = assess(threat, ["linkage_risk", "copied", "counts", "uniform_groups"])
+    expected = {"members": 3, "k_anonymity": 1, "copied": 1, "uniform: x": 1}
+    expected["linkage_risk"] = (2 / 3 + 1 / 3 + 1) / 3
+    assert {name: found[name].value for name in expected} == pytest.approx(expected)
 
 
 def test_a_category_is_not_named_for_one_persons_many_rows():
     table = pd.DataFrame({"ward": ["rare"] * 6 + ["big"] * 6})
     release = Release(table.assign(ward="big"), ["ward"])
     for person_ids, names in ((None, {"rare", "big"}), (np.arange(12).clip(5), {"big"})):
-        assert {c["category"] for c in changes(table, release, person_ids).categories} == names
+        assert {
+            c["category"] for c in changes(table, release, table, person_ids).categories
+        } == names
 
 
 @pytest.mark.parametrize("most", [None, 200])
