@@ -27,25 +27,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-__all__ = [
-    "PrivexError",
-    "audit",
-    "compare",
-    "evaluate",
-    "information_loss",
-    "interaction_indices",
-    "k_anonymity",
-    "linkage_risk",
-    "load_dataset",
-    "make_release",
-    "mask",
-    "membership_risk",
-    "plot_tradeoff",
-    "read_table",
-    "run_study",
-    "shapley_values",
-]
-
 HOMES = {
     "audit": "sharing.audit",
     "compare": "measures.agreement",
@@ -63,6 +44,7 @@ HOMES = {
     "run_study": "study.run",
     "shapley_values": "explain.shapley",
 }
+__all__ = ["PrivexError", *HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
@@ -59,3 +60,19 @@ def row_slices(rows: int, steps_per_row: int) -> list[slice]:
     worthwhile = 1 + rows * steps_per_row // _WORTH_A_THREAD
     parts = 1 if _serial.get() else min(cores(), rows, worthwhile)
     return [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]
+
+
+def by_records(
+    work: Callable[[slice], np.ndarray], records: int, steps_per_record: int, most: int = 2048
+) -> np.ndarray:
+    """``work`` on consecutive slices of at most ``most`` records, with the results joined.
+
+    The number of threads, and so of slices, changes no result.
+    """
+
+    def in_turn(share: slice) -> list[np.ndarray]:
+        starts = range(share.start, share.stop, most)
+        return [work(slice(start, min(start + most, share.stop))) for start in starts]
+
+    shares = thread_map(in_turn, row_slices(records, int(steps_per_record)))
+    return np.concatenate([batch for share in shares for batch in share])

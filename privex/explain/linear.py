@@ -9,12 +9,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from privex.compiling import compiled
-from privex.explain.batches import by_records
 from privex.explain.game import player_sums
 from privex.explain.links import MOST_LISTED, TERM, Link, listed
 from privex.explain.outputs import model_output
 from privex.explain.sigmoid import sigmoid_values
 from privex.explain.steps import Core, dense
+from privex.threads import by_records
 
 NETWORKS = (MLPRegressor, MLPClassifier)
 LINEAR_CLASSIFIERS = (

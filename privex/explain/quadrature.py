@@ -21,7 +21,6 @@ from numba import njit
 from scipy.special import factorial
 
 from privex.compiling import compiled
-from privex.explain.batches import by_records
 from privex.explain.forms import Radial
 from privex.explain.game import Games
 from privex.explain.simd import (
@@ -35,6 +34,7 @@ from privex.explain.simd import (
     store,
     total,
 )
+from privex.threads import by_records
 
 #: The error allowed to a short rule, as a share of the integrand at t = ½.
 _ROUNDING = 2.0**-52

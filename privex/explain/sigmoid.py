@@ -16,9 +16,9 @@ import numpy as np
 from numba import njit
 
 from privex.compiling import compiled
-from privex.explain.batches import by_records
 from privex.explain.quadrature import gauss_legendre
 from privex.explain.simd import WIDTH, aligned, exp_minus, load, splat, store, total
+from privex.threads import by_records
 
 #: P exceeds every |x| by the margin, and ω stops at the highest. Each leaves an error near 1e-13.
 _MARGIN, _HIGHEST = 30.0, 9.5

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from privex.explain import leaf_shares
-from privex.explain.batches import by_records
 from privex.explain.boosters import read_lightgbm, read_xgboost
 from privex.explain.ensembles import TREE_MODELS, Ensemble, read_sklearn
 from privex.explain.leaf_shares import Trees
@@ -15,6 +14,7 @@ from privex.explain.links import MOST_LISTED, Link
 from privex.explain.outputs import model_output
 from privex.explain.sigmoid import sigmoid_values
 from privex.explain.steps import Core
+from privex.threads import by_records
 
 
 def tree_reader(model: Any) -> Callable[[Any, Any], Ensemble | None] | None:

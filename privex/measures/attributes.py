@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from privex.checks import spread
-from privex.distances import nearest
+from privex.distances import hit_rates, nearest
 from privex.measures.anonymity import class_labels
-from privex.measures.lookup import hit_rates
 from privex.measures.threat_model import People, ThreatModel
 from privex.tables.meaning.encoder import Encoder, filled
 from privex.tables.meaning.people import per_person

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from privex.checks import spread
+from privex.distances import hit_rates
 from privex.estimates import Estimate, mean_chance
 from privex.masking.release import Release
 from privex.measures.anonymity import class_labels, smallest_class
-from privex.measures.lookup import hit_rates
 from privex.measures.threat_model import People, ThreatModel
 from privex.tables.meaning.pairing import paired
 from privex.tables.meaning.people import per_person

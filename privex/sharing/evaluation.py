@@ -23,7 +23,7 @@ from privex.sharing.release import checked_table
 from privex.sharing.report import Report, report_on, secrets
 from privex.sharing.roles import Names, Roles, as_names, checked_known
 from privex.sharing.summary import paragraphs, sections
-from privex.study.settings import FLOOR_DRAWS, Design, Setting
+from privex.study.settings import Design, Setting, floor_draws
 from privex.study.split import Split, generator
 from privex.study.trial import Trial, check_fitted
 from privex.tables.meaning.constraints import find_constraints
@@ -34,6 +34,7 @@ from privex.tables.read import match_columns, read_source
 
 Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 FILES = ("report.html", "evaluation.json")
+_DRAWS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,7 +190,7 @@ def _compared(design: Design, people: People, release: Release) -> Comparison:
     ids = people.ids_at(order[people.members[target].notna().to_numpy()[order]])
     split = Split(design.data, whole[:most], testing, ids, whole)
     trial, rows = Trial(replace(design, attacks=()), split=split), []
-    settings = [Setting("identity"), Setting("release", table=released), *FLOOR_DRAWS]
+    settings = [Setting("identity"), Setting("release", table=released), *floor_draws(_DRAWS)]
     with progress_bar("Training", len(settings)) as advance:
         for setting in settings:
             rows += trial.run({setting: list(design.models)})

@@ -77,6 +77,7 @@ def scores_table(comparison: Comparison) -> pd.DataFrame:
         if measure in comparison.results
     }
     table = pd.DataFrame(columns).replace("undefined", "–")
+    table = table.replace(r"^(.+) \(\1 to \1\)$", r"\1", regex=True)
     return table.reset_index(names=["Model", "Training data"]).sort_values("Model", kind="stable")
 
 

@@ -1,6 +1,7 @@
 """The figure and the tables of an audit's search."""
 
 import base64
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,8 @@ def draw_settings(axes: Axes, search: Search, risk: str) -> None:
         axes.plot(rows["x"], rows["y"], line, linewidth=0.9, markeredgewidth=0.8, **hollow)
         axes.plot(within["x"], within["y"], linestyle="", markersize=5, markeredgewidth=0, **look)
     for scope in points.index.unique("scope"):
-        axes.plot([], [], _LINES[scope], color="k", linewidth=0.9, label=SCOPES[scope].capitalize())
+        words = fill(SCOPES[scope].capitalize(), 22)
+        axes.plot([], [], _LINES[scope], color="black", linewidth=0.9, label=words)
     if search.choice:
         x, y = points.loc[search.choice.candidate.key, ["x", "y"]]
         axes.scatter(x, y, 144, facecolors="none", edgecolors="black", linewidths=1, zorder=3)

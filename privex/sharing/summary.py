@@ -30,6 +30,7 @@ def sections(report: Report) -> dict[str, list[str]]:
         f"What it discloses to {intruder(report.roles.known)}": _disclosed(report),
         "What is not protected": _exposed(report),
         "What changed in the table": report.changes.lines(),
+        "The tables": _read(report),
     }
     return {heading: points for heading, points in found.items() if points}
 
@@ -55,19 +56,19 @@ def span_outcome(report: Report) -> str:
 
 
 def _done(report: Report) -> list[str]:
-    lines = [
-        f"The {what} has {count(origin.shape[0], 'row')}. {' '.join(origin.notes)}".strip()
+    lists = report.roles.lists if report.recipe else {"dropped": report.roles.dropped}
+    lines = [f"{role.title()}: {quoted(names)}" for role, names in lists.items() if names]
+    if (recipe := report.recipe) is None:
+        return lines
+    does = recipe.method.description or "was applied"
+    return [f"{recipe.method.label} with k = {recipe.k:g} {does}.", *lines, *report.notes]
+
+
+def _read(report: Report) -> list[str]:
+    return [
+        " ".join([f"The {what} has {count(origin.shape[0], 'row')}.", *origin.notes])
         for what, origin in report.origins.items()
     ]
-    if (recipe := report.recipe) is None:
-        dropped = report.roles.dropped
-        return lines + [f"Left out, and so not judged: {quoted(dropped)}"] * bool(dropped)
-    method = recipe.method
-    lines.append(f"{method.label} with k = {recipe.k:g} {method.description or 'was applied'}.")
-    lines += [
-        f"{role.title()}: {quoted(names)}" for role, names in report.roles.lists.items() if names
-    ]
-    return lines + report.notes
 
 
 def _moved(comparison: Comparison) -> list[str]:

@@ -10,7 +10,7 @@ from privex.study.models import by_kind, judges
 from privex.study.plan import checked_models
 from privex.study.run import labelled
 from privex.study.runner import run_trials
-from privex.study.settings import FLOOR_DRAWS, Design, Setting
+from privex.study.settings import Design, Setting, floor_draws
 from privex.study.summary import against_floor
 from privex.tables.catalogue import SOURCES
 from privex.tables.datasets import Dataset, has_panel, load_dataset, load_panel_table, panel
@@ -22,7 +22,7 @@ SETTINGS = {"mdav": 10, "cart": 30, "copula": 10, "private_moments": 10, "distil
 AIM, BEYOND = (1.1, 1.0), (1.0, 0.5)
 #: The aim is met if it holds on this many of the twenty.
 ENOUGH = 15
-REPEATS, ROWS, RECORDS = 4, 2000, 100
+REPEATS, ROWS, RECORDS, DRAWS = 4, 2000, 100, 3
 #: What stands in for the panel if its package is missing.
 STAND_INS = ("support2", "census", "diabetes")
 
@@ -47,8 +47,9 @@ def run_protected(
     data: Dataset, settings: list[Setting], repeats: int, seed: int = 0, shadow: bool = False
 ) -> pd.DataFrame:
     """The rows of `protected_design` under these settings, with the controls."""
-    design, controls = protected_design(data, seed, shadow), [Setting("identity"), *FLOOR_DRAWS]
-    rows = run_trials(design, controls + settings, range(repeats), cores(), cache=shared_cache())
+    design = protected_design(data, seed, shadow)
+    settings = [Setting("identity"), *floor_draws(DRAWS), *settings]
+    rows = run_trials(design, settings, range(repeats), cores(), cache=shared_cache())
     return labelled(rows, design)
 
 

@@ -31,9 +31,12 @@ class Setting:
     table: pd.DataFrame | None = field(default=None, compare=False)
 
 
-#: The floor is a mean over bootstrap samples. A study has one in each of its many splits. Where
-#: the splits are too few for that, each has these, numbered in k.
-FLOOR_DRAWS = [Setting("bootstrap", float(draw)) for draw in range(3)]
+def floor_draws(count: int) -> list[Setting]:
+    """The floor's control so many times in each split, numbered in k.
+
+    A study has one in each of its many splits. Where splits are few, more steady the mean.
+    """
+    return [Setting("bootstrap", float(draw)) for draw in range(count)]
 
 
 @dataclass(frozen=True, eq=False)
