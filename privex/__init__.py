@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from privex.tables.datasets import load_dataset
     from privex.tables.read import read_table
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 HOMES = {
     "audit": "sharing.audit",
