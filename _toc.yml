@@ -12,36 +12,36 @@ parts:
   - caption: Background
     numbered: 1
     chapters:
-      - file: chapters/foundations/why-protect
-      - file: chapters/foundations/masking
-      - file: chapters/foundations/shapley-values
+      - file: chapters/background/why-protect
+      - file: chapters/background/masking
+      - file: chapters/background/shapley-values
   - caption: The talk, repeated
     numbered: 1
     chapters:
-      - file: chapters/findings/claims
-      - file: chapters/findings/equal-risk
+      - file: chapters/talk/claims
+      - file: chapters/talk/equal-risk
   - caption: Further results
     numbered: 1
     chapters:
-      - file: chapters/findings/protection
-      - file: chapters/findings/moved-or-wrong
-      - file: chapters/findings/keeping-explanations
-      - file: chapters/beyond/game
-      - file: chapters/beyond/explainers
-      - file: chapters/beyond/models
-      - file: chapters/findings/explorer
+      - file: chapters/further/protection
+      - file: chapters/further/moved-or-wrong
+      - file: chapters/further/keeping-explanations
+      - file: chapters/further/game
+      - file: chapters/further/explainers
+      - file: chapters/further/models
+      - file: chapters/further/explorer
   - caption: Privacy by design
     numbered: 1
     chapters:
-      - file: chapters/lifecycle/hidden-populations
-      - file: chapters/lifecycle/randomised-response
-      - file: chapters/lifecycle/encryption
-      - file: chapters/lifecycle/anonymity
-      - file: chapters/lifecycle/federated
-      - file: chapters/lifecycle/homomorphic
-      - file: chapters/lifecycle/differential-privacy
-      - file: chapters/lifecycle/attacks
-      - file: chapters/lifecycle/techniques-compared
+      - file: chapters/privacy-by-design/hidden-populations
+      - file: chapters/privacy-by-design/randomised-response
+      - file: chapters/privacy-by-design/encryption
+      - file: chapters/privacy-by-design/anonymity
+      - file: chapters/privacy-by-design/federated
+      - file: chapters/privacy-by-design/homomorphic
+      - file: chapters/privacy-by-design/differential-privacy
+      - file: chapters/privacy-by-design/attacks
+      - file: chapters/privacy-by-design/techniques-compared
   - caption: In practice
     numbered: 1
     chapters:
@@ -50,13 +50,13 @@ parts:
   - caption: The evidence
     numbered: 1
     chapters:
-      - file: chapters/experiments/experiment
+      - file: chapters/evidence/experiment
   - caption: Reference
     chapters:
-      - file: chapters/closing/glossary
-      - file: chapters/closing/bibliography
-      - file: chapters/closing/cite
-      - file: chapters/closing/provenance
+      - file: chapters/reference/glossary
+      - file: chapters/reference/bibliography
+      - file: chapters/reference/cite
+      - file: chapters/reference/provenance
   - caption: Manual
     chapters:
       - file: docs/installation

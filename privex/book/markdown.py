@@ -3,10 +3,11 @@
 import re
 from functools import cache
 
-from pybtex.database import parse_string
+from pybtex.database import parse_file
 
 from privex.paths import BOOK
 
+BIBLIOGRAPHY = BOOK / "chapters" / "references.bib"
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`<]*?)(?:\s<[^`]*>)?`")
 _BOX = re.compile(
     r"^:{3,}\{(\w+)\} ?(.*?)\n(.*?)\n:{3,}$|^```\{(\w+)\}()\n(.*?)\n```$", re.M | re.S
@@ -42,9 +43,8 @@ def _quotation(found: re.Match[str]) -> str:
 def _works() -> dict[str, tuple[str, str]]:
     """Each entry of the bibliography, as its authors and year."""
     works = {}
-    for path in BOOK.glob("chapters/**/*.bib"):
-        for key, entry in parse_string(path.read_text(encoding="utf-8"), "bibtex").entries.items():
-            names = [" ".join(person.last_names).strip("{}") for person in entry.persons["author"]]
-            many = len(names) > 2 or "others" in names
-            works[key] = f"{names[0]} et al." if many else " and ".join(names), entry.fields["year"]
+    for key, entry in parse_file(BIBLIOGRAPHY, encoding="utf-8").entries.items():
+        names = [" ".join(person.last_names).strip("{}") for person in entry.persons["author"]]
+        many = len(names) > 2 or "others" in names
+        works[key] = f"{names[0]} et al." if many else " and ".join(names), entry.fields["year"]
     return works

@@ -31,7 +31,7 @@ _NOT_PRINTED = (
     "caption a.download, .notebook-link, .sd-summary-state-marker"
 )
 #: The part that is also printed alone, the part that is never printed, and the list of works.
-ARGUMENT, EVIDENCE, _BIBLIOGRAPHY = "The argument", "The evidence", "chapters/closing/bibliography"
+ARGUMENT, EVIDENCE, _BIBLIOGRAPHY = "The argument", "The evidence", "chapters/reference/bibliography"
 
 
 def find_browser() -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from privex.book.markdown import BIBLIOGRAPHY
 from privex.checksums import digest
 from privex.errors import PrivexError
 from privex.paths import PACKAGE
@@ -25,8 +26,7 @@ def configuration(book: Path, **sphinx: Any) -> Files:
     """``_config.yml`` with extra Sphinx settings, and the bibliography that it names."""
     config = yaml.safe_load((book / "_config.yml").read_text(encoding="utf-8"))
     config["sphinx"]["config"] |= sphinx
-    entries = [path.read_text(encoding="utf-8") for path in sorted(book.glob("chapters/**/*.bib"))]
-    return {"_config.yml": yaml.safe_dump(config), "references.bib": "\n".join(entries)}
+    return {"_config.yml": yaml.safe_dump(config), "references.bib": BIBLIOGRAPHY.read_bytes()}
 
 
 def check_replaceable(site: Path) -> None:

@@ -117,7 +117,7 @@ def test_a_search_finds_a_title_or_a_term_first(site, tab):
     }
     assert [page for page, title in titles.items() if (first(title) or [""])[0] != page] == []
     named = {title.lower() for title in titles.values()}
-    for term in soup(site, "chapters/closing/glossary").select("dt[id]"):
+    for term in soup(site, "chapters/reference/glossary").select("dt[id]"):
         if (text := term.get_text().rstrip("#")).lower() not in named:
             assert first(text)[2] == f"#{term['id']}"
 
@@ -138,7 +138,7 @@ def test_the_abstract_is_short_and_its_numbers_lead_to_their_files(site):
 
 
 def test_a_notebook_is_saved_from_a_file_and_reads_without_the_book(site, tab):
-    tab.goto((site / "chapters/lifecycle/randomised-response.html").as_uri())
+    tab.goto((site / "chapters/privacy-by-design/randomised-response.html").as_uri())
     with tab.expect_download() as saving:
         tab.locator(".notebook-link a").click()
     assert saving.value.suggested_filename == "randomised-response.ipynb"
@@ -166,7 +166,7 @@ def test_on_a_phone_a_table_keeps_its_first_column_and_a_figure_opens_larger(sit
 
 
 def test_the_explorer_shows_the_published_means_and_remembers_its_choices(site, tab):
-    tab.goto((site / "chapters/findings/explorer.html").as_uri())
+    tab.goto((site / "chapters/further/explorer.html").as_uri())
     for name, choice in (("dataset", "iris"), ("model", "svr"), ("measure", "r2")):
         tab.select_option(f"#explorer-{name}", choice)
     tab.locator("#explorer-chart .legend .traces", has_text="Mondrian").locator(
@@ -202,7 +202,7 @@ def test_the_file_of_all_results_is_documented(site):
 
 
 def test_the_pdf_has_contents_maths_and_figures(site, program, tmp_path):
-    parts = {"": ["index"], "Foundations": ["chapters/foundations/shapley-values"]}
+    parts = {"": ["index"], "Foundations": ["chapters/background/shapley-values"]}
     make_pdf(site, parts, tmp_path / "book.pdf", program)
     pages = [
         " ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "book.pdf").pages
