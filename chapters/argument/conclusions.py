@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2, tables: [birth_weight, british_election, health_insurance], panel_repeats: 1}
+#     quick: {datasets: [diabetes, iris], repeats: 2, tables: [birth_weight, british_election, health_insurance], panel_repeats: 1}
 #     stage: 3
 # ---
 
@@ -21,18 +21,16 @@ seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
 from privex.book import page
-from privex.findings import abstract
-from privex.findings.claims import judge, overview
+from privex.book.claims import claims_standing, judge, overview, run_talk
+from privex.book.confirmation import Confirmation, missing_panel
 from privex.study.panel import run_panel
 
 # %%
-found = abstract.Confirmation(
-    run_panel(tables, panel_repeats, seed), (most_drift, most_risk), measure
-)
-talk = abstract.run_talk(page.covered(datasets, quiet=True), repeats, seed)
+found = Confirmation(run_panel(tables, panel_repeats, seed), (most_drift, most_risk), measure)
+talk = run_talk(page.covered(datasets, quiet=True), repeats, seed)
 
 # %%
-page.say(abstract.missing_panel())
+page.say(missing_panel())
 page.say(f"""
     Does a model trained on protected data still give the right explanations? {found.answer}, if the
     release is built for it. {found.distilling()} {found.rivals()} {found.residue()}
@@ -63,7 +61,7 @@ page.say("""
     tables, models and measures. We did not have its grids, splits or targets, so a claim that fails here may
     hold under those.
 """)
-page.say(abstract.claims_standing(overview(judge(talk))))
+page.say(claims_standing(overview(judge(talk))))
 
 # %% [markdown]
 # ## Limitations

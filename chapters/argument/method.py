@@ -27,10 +27,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
 import privex
-from privex.book import page
-from privex.book.theme import COLOURS, GREY, panels
+from privex.book import page, studies, theme
 from privex.book.words import count, label, number, on_scale, percent, span
-from privex.study.data import open_dataset
 
 # %% [markdown]
 # ## The protocol
@@ -67,7 +65,7 @@ ARROWS = (
 
 def protocol_diagram() -> Figure:
     """One repeat: two routes from the training records to explanations of the same test records."""
-    figure, ((axes,),) = panels(height=2.3)
+    figure, ((axes,),) = theme.panels(height=2.3)
     axes.set(xlim=(-0.45, 4.15), ylim=(-0.4, 2.4))
     axes.axis("off")
     boxes = {}
@@ -75,14 +73,14 @@ def protocol_diagram() -> Figure:
         frame = {
             "boxstyle": "round,pad=0.5",
             "fc": "white",
-            "ec": (COLOURS[2], GREY, COLOURS[0])[y],
+            "ec": (theme.COLOURS[2], theme.GREY, theme.COLOURS[0])[y],
         }
         boxes[name] = axes.text(x, y, text, ha="center", va="center", fontsize=9, bbox=frame)
     for start, end, text in ARROWS:
         (x0, y0), (x1, y1) = boxes[start].get_position(), boxes[end].get_position()
         ends = {"patchA": boxes[start].get_bbox_patch(), "patchB": boxes[end].get_bbox_patch()}
         axes.annotate(
-            "", (x1, y1), (x0, y0), arrowprops={"arrowstyle": "-|>", "color": GREY} | ends
+            "", (x1, y1), (x0, y0), arrowprops={"arrowstyle": "-|>", "color": theme.GREY} | ends
         )
         if x0 == x1:
             axes.text(x0 + 0.06, (y0 + y1) / 2, text, va="center", fontsize=8.5)
@@ -125,7 +123,7 @@ page.figure(
 # record's distance from the baseline.
 
 # %% tags=["show-input"]
-data = open_dataset(dataset)
+data = studies.open_dataset(dataset)
 table = data.frame.select_dtypes("number")
 table = table.fillna(table.mean())
 features, target = table.columns[:-1], table.columns[-1]

@@ -34,22 +34,18 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.tree import DecisionTreeRegressor
 
 import privex
-from privex.book import page, theme
+from privex.book import page, studies, theme
+from privex.book.defences import DIABETES_BOUNDS
 from privex.book.words import count, label, number, on_scale, plain, span
 from privex.lifecycle.distinguish import audited_epsilon
-from privex.masking.methods.private import noisy_products, products_sensitivity
-from privex.masking.own import own_method
-from privex.masking.registry import METHODS
-from privex.masking.release import Recipe
-from privex.study.data import open_dataset
-from privex.study.models import by_kind
+from privex.masking.method import Context
+from privex.masking.methods.private import noisy_products, private_moments, products_sensitivity
 from privex.study.panel import run_protected
-from privex.study.settings import Setting
-from privex.study.summary import against_floor
-from privex.study.trainers import DIABETES_BOUNDS
 from privex.tables.meaning.encoder import Encoder
 from privex.tables.meaning.schema import read_schema
 
+if min(epsilons) <= 0:
+    raise privex.PrivexError("Every privacy budget must be above 0.")
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
@@ -145,7 +141,7 @@ page.figure(
 # We distil 2,000 hospital patients of the SUPPORT study {cite:p}`knaus1995`, for the length of their stay.
 
 # %%
-patients = open_dataset("support2")
+patients = studies.open_dataset("support2")
 stay = patients.target_name
 
 
@@ -165,10 +161,10 @@ def for_stay(frame, k, seed):
 real, made = analysed(patients.frame), analysed(for_stay(patients.frame, leaf, seed))
 
 # %%
-settings = [Setting(method, float(leaf)) for method in ("distilled", "cart")]
-settings.append(Setting("for_stay", float(leaf), own_method("for_stay", for_stay)))
-other = run_protected(open_dataset("support2", other_target), settings, repeats, seed)
-ratios = against_floor(by_kind(other)).set_index(["method", "model"])["ratio"].unstack(sort=False)
+settings = [studies.Setting(method, float(leaf)) for method in ("distilled", "cart")]
+settings.append(studies.own_setting("for_stay", for_stay, leaf))
+other = run_protected(studies.open_dataset("support2", other_target), settings, repeats, seed)
+ratios = studies.against_floor(other).set_index(["method", "model"])["ratio"].unstack(sort=False)
 names = {
     "distilled": "Distilled for this target",
     "for_stay": "Distilled for the stay",
@@ -219,11 +215,13 @@ def explained(table):
 # %%
 rows = []
 for people, size in product([diabetes, diabetes.drop(columns=["s1", "s2", "s3", "s4"])], sizes):
-    table = people.sample(size, replace=True, random_state=rng)
+    table = people.sample(size, replace=True, random_state=rng, ignore_index=True)
     reference = explained(table)
     for epsilon, _ in product(epsilons, range(repeats)):
-        recipe = Recipe(METHODS["private_moments"], epsilon, list(table), schema=schema)
-        drift = privex.compare(reference, explained(recipe.apply(table, rng).table))["drift"]
+        release = private_moments(
+            table, epsilon, Context(rng, np.ones(table.shape[1]), schema=schema)
+        )
+        drift = privex.compare(reference, explained(release))["drift"]
         rows.append({"Features": table.shape[1] - 1, "ε": epsilon, "Rows": size, "drift": drift})
 drifts = pd.DataFrame(rows).pivot_table("drift", ["Features", "ε"], "Rows")
 

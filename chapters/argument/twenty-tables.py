@@ -21,13 +21,10 @@ seed: int = 0  # Fixes the samples, the splits and the releases
 from scipy.stats import binomtest
 
 import privex
-from privex.book import page
+from privex.book import page, studies
+from privex.book.confirmation import Confirmation, missing_panel
 from privex.book.words import count, label, listing, number, on_scale, percent
-from privex.findings.abstract import Confirmation, missing_panel
-from privex.findings.tradeoff import troubles
 from privex.study import panel
-from privex.study.models import by_kind
-from privex.study.summary import WEAK_R2, control_rows
 
 # %%
 results = panel.run_panel(tables, repeats, seed)
@@ -131,7 +128,7 @@ page.table(
 )
 
 # %%
-drifts = by_kind(results).pivot_table("drift", ["dataset", "model", "repeat"], "method")
+drifts = found.results.pivot_table("drift", ["dataset", "model", "repeat"], "method")
 room = (most_drift * drifts["bootstrap"] - drifts["distilled"]).groupby(["dataset", "model"])
 close = (room.mean().abs() < room.sem()).groupby("dataset").any()
 firm = (verdicts["aim"] & ~close).sum()
@@ -145,9 +142,11 @@ too_far = verdicts[models].gt(most_drift).sum()
 causes = [f"{label(m).lower()} drifts too far on {n}" for m, n in too_far.items() if n]
 if risky := (verdicts["risk"] > most_risk * verdicts["mdav_risk"]).sum():
     causes.append(f"the risk is too high on {risky}")
-fits = control_rows(by_kind(results), "identity").groupby(["dataset", "model"])["r2"].mean()
-weak = (fits.groupby("dataset").max() < WEAK_R2).sum()
-no_fit = f"On {count(weak, 'table')}, no model reaches a test R² of {WEAK_R2}." if weak else ""
+fits = studies.control_rows(found.results, "identity").groupby(["dataset", "model"])["r2"].mean()
+weak = (fits.groupby("dataset").max() < studies.WEAK_R2).sum()
+no_fit = (
+    f"On {count(weak, 'table')}, no model reaches a test R² of {studies.WEAK_R2}." if weak else ""
+)
 floors = found.means.groupby("model")["floor"].median()
 page.say(f"""
     If these tables were a random sample of such tables, the share on which the aim is met would lie between
@@ -159,6 +158,6 @@ page.say(f"""
     {number(floors.min())} for the {label(floors.idxmin()).lower()} model to {number(floors.max())} for
     {label(floors.idxmax()).lower()}, so explanations from tables of this size are uncertain even without
     protection. {no_fit}
-    {"" if (results["status"] == "ok").all() else troubles(results)}
+    {"" if (results["status"] == "ok").all() else studies.troubles(results)}
 """)
 page.download(results, "twenty-tables", "Every split's results as CSV")

@@ -26,11 +26,8 @@ import shap
 from matplotlib.figure import Figure
 
 import privex
-from privex.book import page
-from privex.book.theme import WIDTH, use_theme
+from privex.book import page, studies, theme
 from privex.book.words import label, listing, number
-from privex.study.models import new_model
-from privex.study.split import split_dataset
 
 # %% [markdown]
 # ## A vote
@@ -115,8 +112,8 @@ page.say(f"""
 # which fits a smooth surface. We do not know which patients the talk held out, so ours differ.
 
 # %% tags=["show-input"]
-split = split_dataset(privex.load_dataset("diabetes"), seed)
-fitted = new_model(model, seed=seed).fit(split.train, split.train_target)
+split = studies.split_dataset(privex.load_dataset("diabetes"), seed)
+fitted = studies.new_model(model, seed=seed).fit(split.train, split.train_target)
 test = pd.DataFrame(split.test, columns=split.columns)
 phi = privex.shapley_values(fitted, test, split.baseline)
 
@@ -124,10 +121,10 @@ phi = privex.shapley_values(fitted, test, split.baseline)
 # %%
 def waterfall(explanation: shap.Explanation) -> Figure:
     """shap's waterfall plot of one record, at the book's width."""
-    use_theme()
+    theme.use_theme()
     figure = plt.figure()
     shap.plots.waterfall(explanation, max_display=len(explanation.values), show=False)
-    figure.set_size_inches(WIDTH + 1, 4.6)
+    figure.set_size_inches(theme.WIDTH + 1, 4.6)
     for axes in figure.axes:
         axes.grid(visible=False)
     return figure

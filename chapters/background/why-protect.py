@@ -27,7 +27,6 @@ from sklearn.model_selection import train_test_split
 import privex
 from privex.book import page, theme
 from privex.book.words import number, percent
-from privex.measures.anonymity import class_labels
 
 if fortune < 100 or town < 10:
     raise privex.PrivexError(
@@ -75,7 +74,7 @@ knowledge = {
     "and diagnosis": patients,
     "with age to within four days, as recorded": patients.assign(age=data.features["age"]),
 }
-alone = pd.Series({k: (np.bincount(class_labels(v)) == 1).sum() for k, v in knowledge.items()})
+alone = pd.Series({k: (~v.duplicated(keep=False)).sum() for k, v in knowledge.items()})
 page.table(
     pd.DataFrame({"Singled out": alone, "Share": (alone / len(patients)).map(percent)}).rename_axis(
         "The intruder knows"
@@ -99,8 +98,7 @@ register = pd.concat([exact, others], ignore_index=True)
 
 def named(table):
     """How many patients match exactly one entry of the register."""
-    labels = class_labels(table)
-    return int((np.bincount(labels)[labels[: len(exact)]] == 1).sum())
+    return int((~table.duplicated(keep=False))[: len(exact)].sum())
 
 
 by_year, by_date = named(register.assign(age=register["age"] // 1)), named(register)

@@ -8,7 +8,7 @@
 #     when:
 #       preserving: {mask_target: true, repeats: 10}
 #       synthetic: {mask_target: true, repeats: 10}
-#     quick: {repeats: 2, talk_repeats: 2}
+#     quick: {repeats: 1, talk_repeats: 1}
 #     stage: 0
 # ---
 
@@ -35,8 +35,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import privex
-from privex.book import page
-from privex.book.theme import legend, log_scale, panels
+from privex.book import page, plots, studies, theme
 from privex.book.words import (
     count,
     label,
@@ -48,17 +47,7 @@ from privex.book.words import (
     setting_name,
     span,
 )
-from privex.errors import Refused
-from privex.findings import attributions, curves
-from privex.findings.curves import IN_TARGET_UNITS, LOGARITHMIC, draw_against_k
-from privex.findings.tradeoff import troubles
-from privex.masking.registry import METHODS, TALK_FAMILIES, methods_of
-from privex.study.data import open_dataset
-from privex.study.settings import Design, Setting
-from privex.study.summary import WEAK_R2, control_rows, masked_rows, setting_means
-from privex.study.trial import Trial
-from privex.tables.datasets import Dataset
-from privex.tables.meaning.encoder import text_columns
+from privex.masking.registry import METHODS, TALK_FAMILIES
 
 
 # %% tags=["remove-cell"]
@@ -67,16 +56,14 @@ def file_name(*parts: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower()).strip("-")
 
 
-def heading_of(data: Dataset) -> str:
-    """The data set's name for a heading, which the theme copies into its menus unescaped."""
-    return plain(re.sub(r'[<>&"]', "", label(data.name)))
-
-
-data = open_dataset(dataset, target)
-methods = dict.fromkeys(methods_of(family), ks)
+data = studies.open_dataset(dataset, target)
+methods = dict.fromkeys(studies.methods_of(family), ks)
 name = file_name(data.name, family)
-title = heading_of(data)
+# The site's theme copies a heading into its menus unescaped.
+title = plain(re.sub(r'[<>&"]', "", label(data.name)))
 of_the_talk = family in TALK_FAMILIES
+distances = ["distance_of_means", "mean_distance"]
+talk_measures = [*distances, "rank_correlation_of_means", "mean_rank_correlation"]
 
 # %%
 page.say(f"# {title}: {family}")
@@ -88,22 +75,27 @@ class Digest:
 
     def __init__(self, results: pd.DataFrame) -> None:
         self.results = results
-        masked, models = masked_rows(results).dropna(subset="drift"), results["model"].unique()
+        masked, models = (
+            studies.masked_rows(results).dropna(subset="drift"),
+            results["model"].unique(),
+        )
         by_setting = masked.groupby(["method", "k", "model"], sort=False)["drift"]
-        self.risks = setting_means(masked, ["method", "k"])[["membership_risk", "linkage_risk"]]
+        self.risks = studies.setting_means(masked, ["method", "k"])[
+            ["membership_risk", "linkage_risk"]
+        ]
         self.drift = by_setting.median().unstack().reindex(index=self.risks.index, columns=models)
         # A table of a few rows has too few outsiders to measure membership.
         self.measure = (
             "membership_risk" if self.risks["membership_risk"].notna().any() else "linkage_risk"
         )
         self.risk = self.risks[self.measure].dropna()
-        self.floor = control_rows(results).groupby("model")["drift"].median()[models]
+        self.floor = studies.control_rows(results).groupby("model")["drift"].median()[models]
         self.reference_r2 = (
-            control_rows(results, "identity").groupby("model")["r2"].median()[models]
+            studies.control_rows(results, "identity").groupby("model")["r2"].median()[models]
         )
         by_method = masked.groupby("method", sort=False)["k"]
         self.middles = [
-            Setting(m, ks.drop_duplicates().quantile(0.5, "lower")) for m, ks in by_method
+            studies.Setting(m, ks.drop_duplicates().quantile(0.5, "lower")) for m, ks in by_method
         ]
 
     def answer(self) -> str:
@@ -112,7 +104,7 @@ class Digest:
             return "No setting gave a release whose risk could be measured."
         method, k = self.risk.idxmin()
         return (
-            f"The safest setting tried, {setting_name(Setting(method, k))}, leaves a "
+            f"The safest setting tried, {setting_name(studies.Setting(method, k))}, leaves a "
             f"{{term}}`{label(self.measure).lower()}` of {on_scale(self.risk.min())} and causes a {{term}}`drift` of "
             f"{span(self.drift.loc[method, k])}. Merely resampling the training data, the "
             f"{{term}}`resampling floor`, causes {span(self.floor)}."
@@ -128,14 +120,19 @@ class Digest:
             table.insert(
                 1, "linkage_risk", self.risks["linkage_risk"].map(percent, na_action="ignore")
             )
-        table.index = pd.Index([setting_name(Setting(*key)) for key in table.index])
+        table.index = pd.Index([setting_name(studies.Setting(*key)) for key in table.index])
         floor = self.floor.to_frame(label("bootstrap")).T
         both = pd.concat([floor, table])[table.columns]
         return both.rename(columns=label).rename_axis(index="Training data")
 
     def findings(self) -> list[str]:
         """Sentences on protection at the floor, on the models, and on any fit that went wrong."""
-        sentences = [self._within_floor(), self._models(), self._weak(), troubles(self.results)]
+        sentences = [
+            self._within_floor(),
+            self._models(),
+            self._weak(),
+            studies.troubles(self.results),
+        ]
         if undefined := int(self.results["undefined_correlations"].sum()):
             sentences.append(
                 f"In {count(undefined, 'comparison')} of single records an explanation gave all "
@@ -149,7 +146,7 @@ class Digest:
             return "No setting keeps the drift of every model within its resampling floor."
         return (
             "The safest setting that keeps the drift of every model within its resampling floor "
-            f"is {setting_name(Setting(*risks.idxmin()))}. "
+            f"is {setting_name(studies.Setting(*risks.idxmin()))}. "
             f"Its {label(self.measure).lower()} is {on_scale(risks.min())}."
         )
 
@@ -164,11 +161,11 @@ class Digest:
         )
 
     def _weak(self) -> str:
-        weak = self.reference_r2.index[self.reference_r2 < WEAK_R2]
+        weak = self.reference_r2.index[self.reference_r2 < studies.WEAK_R2]
         sentence = f"Without masking, the median test R² is {span(self.reference_r2)}."
         if len(weak):
             sentence += (
-                f" It is below {WEAK_R2} for {listing(map(label, weak))}: such a model's "
+                f" It is below {studies.WEAK_R2} for {listing(map(label, weak))}: such a model's "
                 "explanations say little about the target, masked or not."
             )
         return sentence
@@ -185,16 +182,19 @@ digest = Digest(results)
 
 
 # %%
-def missing_cells(data: Dataset) -> str:
+def missing_cells() -> str:
     """A sentence on the missing cells, if there are any."""
-    missing = int(data.features.drop(columns=text_columns(data.features)).isna().sum().sum())
+    quantities = data.features.select_dtypes(["number", "bool", "datetime", "datetimetz"])
+    missing = int(quantities.isna().sum().sum())
     return f"We fill {count(missing, 'missing cell')} with training means." if missing else ""
 
 
 def method_notes(results: pd.DataFrame) -> str:
     """What the first release that has anything to say of itself says, and likewise the first refusal."""
     notes = (
-        masked_rows(results).query("note != '' and status != 'failed'").drop_duplicates("status")
+        studies.masked_rows(results)
+        .query("note != '' and status != 'failed'")
+        .drop_duplicates("status")
     )
     openings = {"refused": "Some releases were refused, the first like this:"}
     return " ".join(
@@ -212,7 +212,7 @@ page.say(f"""
 
     {plain(data.description)} There are {count(len(data.target), "record")} with
     {count(data.features.shape[1], "feature")}, and models predict *{plain(data.target.name)}*.
-    {missing_cells(data)} {"Source: " + plain(data.citation) if data.citation else ""}
+    {missing_cells()} {"Source: " + plain(data.citation) if data.citation else ""}
 
     We make {count(repeats, "random split")}, and mask the features of each training part
     {"together with the target" if mask_target or family in ("synthetic", "private") else "but not the target"}.
@@ -232,21 +232,21 @@ def k_label(results: pd.DataFrame) -> str:
 def against_k(results: pd.DataFrame, measures: Sequence[str], shared: bool = True) -> Figure:
     """A row of panels per measure and a column per model, for methods whose k means the same."""
     models = results["model"].unique()
-    figure, grid = panels(
+    figure, grid = theme.panels(
         len(measures), len(models), 1.75, sharex=True, sharey="row" if shared else False
     )
     for row, measure in zip(grid, measures, strict=True):
         for axes, model in zip(row, models, strict=True):
-            draw_against_k(axes, results[results["model"] == model], measure)
-        units = " (target's units)" if measure in IN_TARGET_UNITS else ""
+            plots.draw_against_k(axes, results[results["model"] == model], measure)
+        units = " (target's units)" if measure in distances else ""
         row[0].set_ylabel(fill(label(measure) + units, 18))
-        for axes in row if measure in LOGARITHMIC else ():
+        for axes in row if measure in plots.LOGARITHMIC else ():
             if axes.dataLim.y1 > 0:
-                log_scale(axes)
+                theme.log_scale(axes)
     for axes, model in zip(grid[0], models, strict=True):
         axes.set_title(label(model))
     figure.supxlabel(k_label(results), fontsize=9)
-    legend(figure)
+    theme.legend(figure)
     return figure
 
 
@@ -255,11 +255,11 @@ released = len(digest.risk) > 0
 if released and of_the_talk:
     page.say("## The talk's four comparisons")
     page.figure(
-        against_k(results, curves.TALK_MEASURES),
+        against_k(results, talk_measures),
         f"{name}-comparisons",
         f"""A curve inside the grey band has moved no more than resampling the unmasked data does. Lower
         distances and higher correlations mean closer agreement. Lines are medians over splits and bands hold
-        the middle 80%. Distances below 1/{curves.DEPTH} of the floor are drawn at that level.""",
+        the middle 80%. Distances below 1/{plots.DEPTH} of the floor are drawn at that level.""",
         alt="Two distances and two rank correlations against k, with a column for each model.",
     )
 
@@ -267,16 +267,16 @@ if released and of_the_talk:
 # %%
 def risks_against_k(results: pd.DataFrame) -> Figure:
     """Two risks and information loss, which depend on the release and not on the model."""
-    releases = masked_rows(results).drop_duplicates(["method", "k", "repeat"])
+    releases = studies.masked_rows(results).drop_duplicates(["method", "k", "repeat"])
     measures = releases[["membership_risk", "linkage_risk", "information_loss"]].dropna(
         axis=1, how="all"
     )
-    figure, (row,) = panels(1, measures.shape[1], 2.1)
+    figure, (row,) = theme.panels(1, measures.shape[1], 2.1)
     for axes, measure in zip(row, measures, strict=True):
-        draw_against_k(axes, releases, measure)
+        plots.draw_against_k(axes, releases, measure)
         axes.set(ylabel=label(measure), ylim=(0, None if measure == "information_loss" else 1.03))
     figure.supxlabel(k_label(results), fontsize=9)
-    legend(figure)
+    theme.legend(figure)
     return figure
 
 
@@ -314,24 +314,22 @@ if released and of_the_talk:
 
 
 # %%
-def first_record(model: str, settings: list[Setting]) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The first test record's Shapley values without masking and under each setting."""
-    trial, values = Trial(Design(data, {model: model}, records=1, **options)), {}
-    for setting in [Setting("identity"), *settings]:
-        with suppress(Refused):
-            fit = trial.fit(model, trial.examples(trial.release(setting)))
-            values |= {} if fit.failure else {setting.method: fit.explanation[0]}
-    return values, trial.split.players
-
+first, values = studies.trial(data, models[-1], records=1, **options), {}
+for setting in [studies.Setting("identity"), *digest.middles]:
+    with suppress(privex.PrivexError):  # A method may refuse this split.
+        fit = studies.refit(first, setting)
+        values |= {} if fit.failure else {setting.method: fit.explanation[0]}
 
 # %%
-values, players = first_record(models[-1], digest.middles)
 if len(values) > 1:
+    largest = np.argsort(-np.abs(next(iter(values.values()))), kind="stable")[:8]
+    figure, ((axes,),) = theme.panels(height=0.6 + len(largest) * (0.1 + 0.08 * len(values)))
+    plots.draw_bars(axes, values, first.split.players, largest)
+    axes.set_xlabel(theme.literal(f"Shapley value (units of {data.target.name})"))
+    theme.legend(figure)
     page.say("## One record, before and after")
     page.figure(
-        attributions.attribution_bars(
-            values, players, f"Shapley value (units of {data.target.name})"
-        ),
+        figure,
         f"{name}-record",
         f"""The first test record of the first split, explained by the {label(models[-1])} model before masking
         and after {listing(setting_name(s) for s in digest.middles if s.method in values)}. Only the training
@@ -347,11 +345,11 @@ if len(talk):
         The closest reading of the talk uses raw units and scikit-learn's default settings. Over
         {count(splits, "split")}, the unmasked models reach a median test R² of
         {listing(f"{number(r2)} ({label(m)})" for m, r2 in Digest(talk).reference_r2.items())}.
-        {troubles(talk)}
+        {studies.troubles(talk)}
     """)
     with page.folded("The four comparisons under the talk's protocol"):
         page.figure(
-            against_k(talk, curves.TALK_MEASURES, shared=False),
+            against_k(talk, talk_measures, shared=False),
             f"{name}-talk",
             "The four comparisons on raw units with default models. Each panel has its own scale.",
             alt="Two distances and two rank correlations against k under the talk's protocol.",

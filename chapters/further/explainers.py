@@ -22,31 +22,20 @@ repeats: int = 10  # Random splits
 seed: int = 0  # Fixes the splits, the noise and the explainers' samples
 
 # %% tags=["remove-cell"]
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import privex
-from privex.book import page
-from privex.book.theme import legend, literal, panels, style
+from privex.book import page, plots, studies, theme
+from privex.book.equal_risk import AtRisk, Comparisons
 from privex.book.words import count, label, listing, number, percent, span
-from privex.checks import spread
-from privex.explain.anchors import ERROR_RATE, MOST_CONDITIONS, PRECISION, Anchor, anchor
+from privex.explain.anchors import ERROR_RATE, MOST_CONDITIONS, PRECISION, anchor
 from privex.explain.counterfactuals import counterfactual
-from privex.explain.game import Games
 from privex.explain.peers import ICE_QUANTILES, LIME_SAMPLES, ice_grid
-from privex.findings import tradeoff
-from privex.findings.attributions import draw_bars
-from privex.findings.brackets import AtRisk, bracketing
-from privex.findings.yardsticks import Yardsticks, procedure
-from privex.study.example import example
 from privex.study.explainers import EXPLAINERS, decision_threshold, record_output
-from privex.study.split import Split
 
 # %%
 data = privex.load_dataset(dataset)
@@ -58,7 +47,7 @@ explainers = {
     "Counterfactuals": ("counterfactual", "counterfactual_distance"),
     "Anchors": ("anchors", "anchor_distance"),
 }
-found = Yardsticks(
+found = Comparisons(
     {name: study.measure(data, model, *how, records) for name, how in explainers.items()}
 )
 
@@ -129,95 +118,86 @@ page.say(f"""
 # ## One record, five ways
 
 # %%
-SHOWN = 6
+split = studies.split_dataset(data, seed)
+games, k = study.before_and_after(data, model)
+games = {method: replace(each, records=each.records[:1]) for method, each in games.items()}
 
 
-class FiveWays:
-    """The first record of each method's games, explained in every way."""
-
-    def __init__(self, games: Mapping[str, Games], split: Split, seed: int) -> None:
-        self.games, self.split, self.seed = games, split, seed
-
-    def explained(self, explainer: str) -> dict[str, Any]:
-        """The record's explanation under each method."""
-        explain = EXPLAINERS[explainer].explain
-        return {name: explain(g, self.split, self.seed)[0] for name, g in self.games.items()}
-
-    def figure(self) -> Figure:
-        """Shapley values, LIME weights, and the ICE curve of the largest Shapley value."""
-        figure, ((first, second, third),) = panels(1, 3, 2.5)
-        values, columns = self.explained("shapley"), self.split.columns
-        shown = np.argsort(-np.abs(next(iter(values.values()))), kind="stable")[:SHOWN]
-        draw_bars(first, values, columns, shown)
-        draw_bars(second, self.explained("lime"), columns, shown)
-        first.set(title="Shapley values", xlabel="Share of the output")
-        second.set(title="LIME", xlabel="Effect of being in this quartile")
-        top = shown[0]
-        for method, curves in self.explained("ice").items():
-            third.plot(ice_grid(self.split.train)[top], curves[top], **style(method))
-        third.axvline(self.split.test[0, top], color="black", linestyle=":", linewidth=1)
-        third.set(title="ICE", xlabel=literal(columns[top]), ylabel="Output")
-        legend(figure)
-        return figure
-
-    def table(self) -> pd.DataFrame:
-        """The decision, the counterfactual and the anchor in words, with a column per method."""
-        changes, anchors = self.explained("counterfactual"), self.explained("anchors")
-        table = {
-            label(name): [self._decision(games), self._change(changes[name])]
-            + [self._rule(anchors[name])]
-            for name, games in self.games.items()
-        }
-        return pd.DataFrame(table, pd.Index(["Output", "Counterfactual", "Anchor"], name="Answer"))
-
-    def _decision(self, games: Games) -> str:
-        output = record_output(games, self.split, 0)(games.records)[0]
-        threshold = decision_threshold(games, self.split)
-        side = "high: above" if output > threshold else "low: not above"
-        return f"{number(output, 3)}, which is {side} {number(threshold, 3)}"
-
-    def _change(self, change: np.ndarray | None) -> str:
-        if change is None:
-            return "No counterfactual found"
-        before = self.split.test[0]
-        after = before + change * spread(self.split.train)
-        return "The decision flips with " + listing(
-            f"{self.split.columns[c]} at {after[c].round(9):g} instead of {before[c]:g}"
-            for c in np.flatnonzero(change)
-        )
-
-    def _rule(self, rule: Anchor | None) -> str:
-        if rule is None:
-            return "No anchor found"
-        conditions = [
-            f"{name} {sign} {limit:g}"
-            for name, low, high in zip(self.split.columns, rule.low, rule.high, strict=True)
-            for sign, limit in ((">", low), ("≤", high))
-            if np.isfinite(limit)
-        ]
-        return (
-            f"With {listing(conditions, 'no condition')}, at least {percent(rule.precision)} of "
-            f"samples are {'high' if rule.above else 'low'}. "
-            f"The rule covers {percent(rule.coverage)} of the training records"
-        )
+def explained(explainer):
+    """The first test record's explanation, before and after masking."""
+    explain = EXPLAINERS[explainer].explain
+    return {method: explain(game, split, seed)[0] for method, game in games.items()}
 
 
 # %%
-k = bracketing(data, methods[:1], risk, repeats, seed)[methods[0]][0]
-original, split = example(data, model, seed)
-both = {"identity": original, methods[0]: example(data, model, seed, methods[0], k)[0]}
-one = FiveWays({name: replace(g, records=g.records[:1]) for name, g in both.items()}, split, seed)
+figure, ((first, second, third),) = theme.panels(1, 3, 2.5)
+values = explained("shapley")
+shown = np.argsort(-np.abs(values["identity"]), kind="stable")[:6]
+plots.draw_bars(first, values, split.columns, shown)
+plots.draw_bars(second, explained("lime"), split.columns, shown)
+first.set(title="Shapley values", xlabel="Share of the output")
+second.set(title="LIME", xlabel="Effect of being in this quartile")
+top = shown[0]
+for method, curves in explained("ice").items():
+    third.plot(ice_grid(split.train)[top], curves[top], **theme.style(method))
+third.axvline(split.test[0, top], color="black", linestyle=":", linewidth=1)
+third.set(title="ICE", xlabel=theme.literal(split.columns[top]), ylabel="Output")
+theme.legend(figure)
+
+
+# %% tags=["remove-cell"]
+def decision_text(game):
+    output = record_output(game, split, 0)(game.records)[0]
+    threshold = decision_threshold(game, split)
+    side = "high: above" if output > threshold else "low: not above"
+    return f"{number(output, 3)}, which is {side} {number(threshold, 3)}"
+
+
+def change_text(change):
+    if change is None:
+        return "No counterfactual found"
+    before = split.test[0]
+    after = before + change * split.train.std(axis=0, ddof=1)
+    return "The decision flips with " + listing(
+        f"{split.columns[c]} at {after[c].round(9):g} instead of {before[c]:g}"
+        for c in np.flatnonzero(change)
+    )
+
+
+def rule_text(rule):
+    if rule is None:
+        return "No anchor found"
+    conditions = [
+        f"{name} {sign} {limit:g}"
+        for name, low, high in zip(split.columns, rule.low, rule.high, strict=True)
+        for sign, limit in ((">", low), ("≤", high))
+        if np.isfinite(limit)
+    ]
+    return (
+        f"With {listing(conditions, 'no condition')}, at least {percent(rule.precision)} of "
+        f"samples are {'high' if rule.above else 'low'}. "
+        f"The rule covers {percent(rule.coverage)} of the training records"
+    )
+
+
+# %%
+changes, rules = explained("counterfactual"), explained("anchors")
+answers = pd.DataFrame(
+    {
+        label(m): [decision_text(games[m]), change_text(changes[m]), rule_text(rules[m])]
+        for m in games
+    },
+    pd.Index(["Output", "Counterfactual", "Anchor"], name="Answer"),
+)
 page.figure(
-    one.figure(),
+    figure,
     "five-ways",
     f"""The first test record, explained by a model trained before and after {label(methods[0])} at
     k = {k:g}. The bars show the features with the largest Shapley values, and the curve follows the
     first of them. The dotted line is the record's own value.""",
     alt="Shapley values, LIME weights and an ICE curve for one record, before and after masking.",
 )
-page.table(
-    one.table(), "five-ways", "The same record's counterfactual and anchor under each model."
-)
+page.table(answers, "five-ways", "The same record's counterfactual and anchor under each model.")
 
 # %% [markdown]
 # ## How far does each one move?
@@ -240,7 +220,7 @@ page.table(
 
 # %%
 page.say(
-    f"We explain {count(min(records, len(split.test)), 'test record')} a split. {procedure(study)}"
+    f"We explain {count(min(records, len(split.test)), 'test record')} a split. {study.procedure()}"
 )
 page.figure(
     found.figure("Disagreement with the unmasked model's explanation"),
@@ -266,7 +246,7 @@ page.say(f"""
     {percent(rates["anchors", "identity"])}. With masking, that becomes
     {span(rates["counterfactual"][methods], percent)} for counterfactuals and
     {span(rates["anchors"][methods], percent)} for anchors.
-    {tradeoff.troubles(study.results)}
+    {studies.troubles(study.results)}
 """)
 page.say(found.findings())
 page.download(study.results, "explainers", "This chapter's results as CSV")

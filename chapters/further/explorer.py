@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2}
 #     stage: 3
 # ---
 
@@ -18,20 +18,85 @@ repeats: int = 8  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
 # %% tags=["remove-cell"]
+import html
+import json
+
 import pandas as pd
 
-from privex.book import page
-from privex.findings.claims import CLAIM_METHODS
-from privex.findings.explorer import explorer_html
-from privex.masking.registry import methods_of
-from privex.study.run import run_studies
+from privex.book import page, plots, studies, theme
+from privex.book.words import label
+from privex.measures.agreement import MEASURES
 
 # %%
 datasets, options = page.covered(datasets), {"repeats": repeats, "seed": seed}
-protecting = [*CLAIM_METHODS, *methods_of("preserving", "synthetic")]
-masked = run_studies(datasets, protecting, mask_target=True, **options)
-results = pd.concat([masked, run_studies(datasets, **options)], ignore_index=True)
-page.html(explorer_html(results))
+protecting = studies.methods_of("microaggregation", "noise", "preserving", "synthetic")
+masked = studies.run_studies(datasets, protecting, mask_target=True, **options)
+results = pd.concat([masked, studies.run_studies(datasets, **options)], ignore_index=True)
+
+# %% tags=["remove-cell"]
+# The book's explorer.js draws the chart. Its data are inline, since a local file cannot fetch another.
+symbols = {
+    "s": "square",
+    "^": "triangle-up",
+    "v": "triangle-down",
+    "D": "diamond",
+    "<": "triangle-left",
+    ">": "triangle-right",
+    "P": "cross",
+    "X": "x",
+    "h": "hexagon",
+    "*": "star",
+}
+shown = results.assign(target=results["mask_target"].map({True: "masked", False: "open"}))
+measures = [m for m in dict.fromkeys(["drift", *MEASURES, "r2"]) if m != "undefined_correlations"]
+
+
+def menu(name, title, choices):
+    items = "".join(
+        f'<option value="{v}">{html.escape(text)}</option>' for v, text in choices.items()
+    )
+    return f'<label>{title}<select id="explorer-{name}" autocomplete="off">{items}</select></label>'
+
+
+def rounded(table):
+    return table.map(lambda x: float(f"{x:.4g}")).astype(object).where(table.notna(), None)
+
+
+def views():
+    """By "dataset model target": each measure's floor, and a row of means for each setting."""
+    keys = ["dataset", "model", "target"]
+    means = studies.setting_means(studies.masked_rows(shown), [*keys, "method", "k"])
+    means = means.dropna(subset="drift")[["membership_risk", "strongest_linkage_risk", *measures]]
+    floors = rounded(studies.control_rows(shown).groupby(keys)[measures].mean())
+    return {
+        " ".join(key): {
+            "floor": floors.loc[key].to_dict(),
+            "rows": rows.droplevel(keys).reset_index().to_dict("records"),
+        }
+        for key, rows in rounded(means).sort_index(level="k").groupby(keys)
+    }
+
+
+menus = [
+    menu("dataset", "Data set", {name: label(name) for name in datasets}),
+    menu("model", "Model", {name: label(name) for name in shown["model"].unique()}),
+    menu("target", "Target", {"masked": "Masked too", "open": "Unmasked, as in the talk"}),
+    menu("measure", "Measure", {name: label(name) for name in measures}),
+]
+looks = {method: theme.style(method) for method in studies.masked_rows(shown)["method"].unique()}
+chart = {
+    "methods": {m: s | {"marker": symbols.get(s["marker"], "circle")} for m, s in looks.items()},
+    "logarithmic": plots.LOGARITHMIC,
+    "depth": plots.DEPTH,
+    "views": views(),
+}
+inline = json.dumps(chart, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+page.html(
+    f'<div class="explorer"><div class="explorer-controls">{"".join(menus)}</div>'
+    '<div id="explorer-chart"></div><div class="pst-scrollable-table-container">'
+    '<table class="table" id="explorer-table"></table></div>'
+    f'<script type="application/json" id="explorer-data">{inline}</script></div>'
+)
 page.download(results, "explorer", "These results as CSV")
 
 # %% [markdown]

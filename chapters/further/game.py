@@ -31,14 +31,11 @@ from matplotlib.figure import Figure
 
 import privex
 from privex.book import page, theme
-from privex.book.theme import legend, literal, panels, style
+from privex.book.equal_risk import AtRisk, Comparisons
 from privex.book.words import label, listing, number, percent, span
 from privex.explain.agnostic import all_coalitions
 from privex.explain.game import checked_games
 from privex.explain.indices import banzhaf_values, gains_by_size, game_distance, game_values
-from privex.findings.brackets import AtRisk, bracketing
-from privex.findings.yardsticks import Yardsticks, procedure
-from privex.study.example import example
 
 # %%
 diabetes, iris = privex.load_dataset("diabetes"), privex.load_dataset("iris")
@@ -53,7 +50,7 @@ views = {
     "The whole game": "game",
 }
 cases = {name: study.measure(diabetes, model, view) for name, view in views.items()} | cases
-found = Yardsticks(cases)
+found = Comparisons(cases)
 
 
 # %%
@@ -115,30 +112,24 @@ def coalition_bars(values: Mapping[str, np.ndarray], players: Sequence[str], uni
     """A small game under each method: a bar per coalition, above dots that mark its members."""
     coalitions = all_coalitions(len(players))
     order = np.argsort(coalitions.sum(axis=1), kind="stable")
-    figure, ((bars,), (dots,)) = panels(2, 1, 1.7, sharex=True, height_ratios=[5, 2])
+    figure, ((bars,), (dots,)) = theme.panels(2, 1, 1.7, sharex=True, height_ratios=[5, 2])
     places, step = np.arange(len(order)), 0.8 / len(values)
     for place, (method, game) in enumerate(values.items()):
-        look, shift = style(method), (place + 0.5) * step - 0.4
+        look, shift = theme.style(method), (place + 0.5) * step - 0.4
         bars.bar(places + shift, game[order], step, color=look["color"], label=look["label"])
     bars.axhline(0, color="black", linewidth=0.8)
-    bars.set_ylabel(literal(f"Value of the coalition ({unit})"))
+    bars.set_ylabel(theme.literal(f"Value of the coalition ({unit})"))
     for row, members in enumerate(coalitions[order].T):
         dots.scatter(places, np.full(len(places), row), 40, np.where(members, "black", "#dddddd"))
-    dots.set_yticks(range(len(players)), map(literal, players))
+    dots.set_yticks(range(len(players)), map(theme.literal, players))
     dots.set(xticks=[], ylim=(len(players) - 0.5, -0.5), xlabel="Features that are known")
     dots.grid(visible=False)
-    legend(figure)
+    theme.legend(figure)
     return figure
 
 
 # %%
-def before_and_after(data):
-    k = bracketing(data, methods[:1], risk, repeats, seed)[methods[0]][0]
-    settings = {"identity": 0, methods[0]: k}
-    return {name: example(data, model, seed, name, k)[0] for name, k in settings.items()}, k
-
-
-flowers, k = before_and_after(iris)
+flowers, k = study.before_and_after(iris, model)
 tables = {name: game_values(games) for name, games in flowers.items()}
 first = {name: values[0] for name, values in tables.items()}
 page.figure(
@@ -183,21 +174,21 @@ def interaction_maps(
     """For each method, a heat map of the pairs' mean absolute interaction indices."""
     means = {method: np.abs(array).mean(axis=0) for method, array in indices.items()}
     top = max(mean.max() for mean in means.values()) or 1.0
-    figure, (row,) = panels(1, len(means), 2.7)
+    figure, (row,) = theme.panels(1, len(means), 2.7)
     for axes, (method, mean) in zip(row, means.items(), strict=True):
         lower = np.ma.masked_where(~np.tri(len(mean), k=-1, dtype=bool), mean)[1:, :-1]
         cells = axes.pcolormesh(lower, cmap="rocket_r", vmin=0, vmax=top)
         middles = np.arange(len(lower)) + 0.5
-        axes.set_xticks(middles, map(literal, players[:-1]))
-        axes.set_yticks(middles, map(literal, players[1:]))
-        axes.set(title=style(method)["label"], ylim=(len(lower), 0))
+        axes.set_xticks(middles, map(theme.literal, players[:-1]))
+        axes.set_yticks(middles, map(theme.literal, players[1:]))
+        axes.set(title=theme.style(method)["label"], ylim=(len(lower), 0))
         axes.grid(visible=False)
-    figure.colorbar(cells, ax=row, label=literal(f"Mean absolute index ({unit})"))
+    figure.colorbar(cells, ax=row, label=theme.literal(f"Mean absolute index ({unit})"))
     return figure
 
 
 # %%
-patients, k = before_and_after(diabetes)
+patients, k = study.before_and_after(diabetes, model)
 indices = {
     name: privex.interaction_indices(games.model, games.records, games.baseline)
     for name, games in patients.items()
@@ -299,7 +290,7 @@ page.figure(figure, "other-indices", caption, alt="A scatter of two indices, and
 # original, taken over all test patients and all coalitions, pairs, sizes or features.
 
 # %%
-page.say(procedure(study))
+page.say(study.procedure())
 page.figure(
     found.figure("Drift"),
     "game-drift",

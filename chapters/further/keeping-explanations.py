@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2}
 #     stage: 2
 # ---
 
@@ -25,19 +25,13 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 import privex
-from privex.book import page
-from privex.book.theme import COLOURS, GREY, legend, panels
+from privex.book import page, studies, theme
 from privex.book.words import count, label, on_scale, percent, plain
-from privex.checks import spread
-from privex.errors import Refused
 from privex.masking.method import LEAST_MULTIPLE, Context
 from privex.masking.methods.leverage import EXPOSED, leverages, standardised
 from privex.masking.methods.microaggregation import mdav_groups
 from privex.masking.methods.mixing import mixed
-from privex.masking.registry import methods_of
 from privex.measures.span import recovered
-from privex.study.run import run_studies
-from privex.study.summary import against_floor
 
 # %% [markdown]
 # ## Keep what the model uses
@@ -63,7 +57,7 @@ privex.mask(six, "mdav_moments", k=3)["value"].round(3).tolist()
 # %% tags=["show-input"]
 try:
     privex.mask(six.assign(other=[5, 1, 4, 2, 6, 3]), "mdav_moments", k=3)
-except Refused as refusal:
+except privex.PrivexError as refusal:
     page.say(f"> {refusal}")
 
 # %% [markdown]
@@ -114,21 +108,23 @@ for _ in range(tries := min(repeats, 3)):
     points = standardised(members)
     for k in (4, 6, 8, 11, 14, least, 33):
         groups = mdav_groups(points, k)
-        release = rng.permutation(mixed(members, groups, Context(rng, spread(members))))
+        release = rng.permutation(mixed(members, groups, Context(rng, members.std(axis=0, ddof=1))))
         found = recovered(people, release)
         levers = np.concatenate([leverages(points[groups == g, :-1]) for g in np.unique(groups)])
         rows.append((k, (levers >= EXPOSED).mean(), found[:353].mean(), found[353:].mean()))
 shares = pd.DataFrame(rows, columns=["k", "exposed", "members", "outsiders"]).groupby("k").mean()
 
 # %%
-figure, ((axes,),) = panels(1, 1, 2.4)
-axes.axvspan(shares.index.min() - 0.5, least - 0.5, color=GREY, alpha=0.12, linewidth=0)
-axes.plot(shares["exposed"], "s--", color=GREY, label="Members, if the groups were known")
-axes.plot(shares["members"], "o-", color=COLOURS[2], label="Members, from the shuffled release")
-axes.plot(shares["outsiders"], "^-", color=COLOURS[0], label="Outsiders")
+figure, ((axes,),) = theme.panels(1, 1, 2.4)
+axes.axvspan(shares.index.min() - 0.5, least - 0.5, color=theme.GREY, alpha=0.12, linewidth=0)
+axes.plot(shares["exposed"], "s--", color=theme.GREY, label="Members, if the groups were known")
+axes.plot(
+    shares["members"], "o-", color=theme.COLOURS[2], label="Members, from the shuffled release"
+)
+axes.plot(shares["outsiders"], "^-", color=theme.COLOURS[0], label="Outsiders")
 axes.set(xlabel="Group size k", ylabel="Targets recovered exactly", xticks=shares.index)
 axes.yaxis.set_major_formatter(PercentFormatter(1))
-legend(figure, 3)
+theme.legend(figure, 3)
 page.figure(
     figure,
     "keeping-span",
@@ -150,9 +146,11 @@ page.download(shares.reset_index(), "span-attack", "These shares as CSV")
 
 # %%
 names, models = page.covered(datasets), list(dict.fromkeys(["linear", model]))
-methods = {"mdav": [10]} | dict.fromkeys(methods_of("preserving"))
-results = run_studies(names, methods, models=models, mask_target=True, repeats=repeats, seed=seed)
-means = against_floor(results).dropna(subset="ratio")
+methods = {"mdav": [10]} | dict.fromkeys(studies.methods_of("preserving"))
+results = studies.run_studies(
+    names, methods, models=models, mask_target=True, repeats=repeats, seed=seed
+)
+means = studies.against_floor(results).dropna(subset="ratio")
 safest = means.loc[means.groupby(["dataset", "method", "model"])["membership_risk"].idxmin()]
 for column, name, caption in [
     *((m, m, f"The {label(m).lower()} model's drift, as a multiple of the floor.") for m in models),
@@ -171,7 +169,7 @@ for column, name, caption in [
     )
 
 # %%
-ours = results[results["method"].isin(methods_of("preserving"))]
+ours = results[results["method"].isin(studies.methods_of("preserving"))]
 releases = ours.drop_duplicates(["dataset", "method", "k", "repeat"])
 made = releases[releases["status"] != "refused"]
 page.say(f"""

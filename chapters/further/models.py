@@ -29,16 +29,11 @@ import shap
 from sklearn.tree import DecisionTreeRegressor
 
 import privex
-from privex.book import page
+from privex.book import page, studies
+from privex.book.equal_risk import AtRisk, Comparisons, first_games
 from privex.book.words import count, label, number, percent
 from privex.explain.agnostic import MOST_ENUMERATED, enumerated
-from privex.findings import tradeoff
-from privex.findings.brackets import AtRisk
-from privex.findings.yardsticks import Yardsticks, procedure
 from privex.study.data import MOST_CLASSES
-from privex.study.example import example
-from privex.study.models import TALK_MODELS, new_model
-from privex.study.summary import control_rows
 
 # %%
 present = {name: privex.load_dataset(name) for name in page.covered(datasets)}
@@ -58,12 +53,12 @@ def case(name, model):
 
 
 def run(pairs):
-    return Yardsticks({case(d, m): study.measure(present[d], m) for d, m in pairs})
+    return Comparisons({case(d, m): study.measure(present[d], m) for d, m in pairs})
 
 
 study = AtRisk(methods, risk, repeats, seed)
 pairs = [(name, model) for name, data in present.items() for model in models_for(data)]
-new, old = run(pairs), run((name, model) for name in present for model in TALK_MODELS)
+new, old = run(pairs), run((name, model) for name in present for model in studies.TALK_MODELS)
 
 # %%
 page.say(f"""
@@ -109,7 +104,7 @@ privex.shapley_values(tree, [1, 1], [0, 0]).values.tolist()
 
 # %%
 def errors(name, model):
-    games = example(privex.load_dataset(name), model, seed)[0]
+    games = first_games(privex.load_dataset(name), model, seed)
     games = replace(games, records=games.records[:30])
     truth = enumerated(games)
     ours = privex.shapley_values(games.model, games.records, games.baseline).values
@@ -137,10 +132,10 @@ page.say(f"""
 # ## How far do they move?
 
 # %%
-trees = new_model("forest")
+trees = studies.new_model("forest")
 page.say(f"""
     Our ensembles have {trees.n_estimators} trees, with at least {trees.min_samples_leaf} records in a
-    leaf. {procedure(study)}
+    leaf. {study.procedure()}
 """)
 page.figure(
     new.figure("Drift"),
@@ -152,7 +147,9 @@ page.figure(
 )
 
 # %%
-unmasked = control_rows(study.results, "identity").groupby(["dataset", "model"])["r2"].median()
+unmasked = (
+    studies.control_rows(study.results, "identity").groupby(["dataset", "model"])["r2"].median()
+)
 table = new.table("Case")
 table.insert(0, "Test R²", [f"{unmasked[pair]:.2f}".replace("-", "−") for pair in pairs])
 page.table(
@@ -170,13 +167,18 @@ page.table(
 # that protection does not prevent explanation, so masking should move explanations less than a
 # shuffled target does. It also holds that microaggregation does better than noise.
 
+
 # %%
+def tally(cases, first, second):
+    return ", ".join(f"{len(names)} {side}" for side, names in cases.sides(first, second).items())
+
+
 questions = [(method, control) for control in ("permuted", "bootstrap") for method in methods]
 questions += [(methods[0], other) for other in methods[1:]]
 tallies = pd.DataFrame(
     {
-        "The talk's models": [old.tally(*question) for question in questions],
-        "The new models": [new.tally(*question) for question in questions],
+        "The talk's models": [tally(old, *question) for question in questions],
+        "The new models": [tally(new, *question) for question in questions],
     },
     pd.Index([f"{label(a)} against {label(b)}" for a, b in questions], name="Drift under"),
 )
@@ -198,7 +200,7 @@ linear = sum(case(name, "linear") in worst for name in present)
 page.say(f"""
     The talk also finds that the linear model fares worst. With the new models in the field, it has the
     greatest median drift under {label(methods[0])} on {linear} of {count(len(present), "data set")}.
-    {tradeoff.troubles(study.results)}
+    {studies.troubles(study.results)}
 """)
 page.download(study.results, "models", "This chapter's results as CSV")
 

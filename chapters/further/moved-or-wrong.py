@@ -29,9 +29,8 @@ import numpy as np
 import pandas as pd
 
 import privex
-from privex.book import page, theme
+from privex.book import page, plots, studies, theme
 from privex.book.words import count, label, listing, on_scale, percent, span
-from privex.study.models import new_model
 
 if not (abs(correlation) < 1 and 0 < minority < 1):
     raise privex.PrivexError(
@@ -71,7 +70,7 @@ parts |= {"Outliers": far & ~small, "The small group": small}
 
 
 def explained(table):
-    fitted = new_model(model, seed=seed).fit(
+    fitted = studies.new_model(model, seed=seed).fit(
         table.iloc[:, :-1].to_numpy(float), table["y"].to_numpy(float)
     )
     return privex.shapley_values(fitted, records, baseline).values
@@ -107,10 +106,8 @@ means = (
 everyone, largest = errors[errors["part"] == "Everyone"], max(sizes)
 figure, ((axes,),) = theme.panels(height=2.6)
 for method, own in everyone.groupby("method", sort=False):
-    low, middle, high = (own.groupby("rows")["wrong"].quantile(q) for q in (0.1, 0.5, 0.9))
     look = theme.style(method) | ({"label": "No protection"} if method == "identity" else {})
-    axes.fill_between(middle.index, low, high, color=look["color"], alpha=0.15, linewidth=0)
-    axes.plot(middle, **look)
+    plots.draw_band(axes, sorted(set(sizes)), own.groupby("rows")["wrong"], look)
 axes.set(xlabel="Training records", ylabel="Relative error", ylim=0)
 theme.log_scale(axes, "x")
 theme.legend(figure)

@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2}
 #     stage: 2
 # ---
 
@@ -29,23 +29,21 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 import privex
-from privex.book import page
-from privex.book.theme import legend, log_scale, panels, style
+from privex.book import page, studies, theme
 from privex.book.words import count, label, listing, number, on_scale, percent, span
 from privex.measures.attacks import STRONGEST
 from privex.measures.attributes import CLOSE_ENOUGH
-from privex.measures.epsilon import laplace_epsilons
-from privex.study.run import run_studies
-from privex.study.summary import control_rows, interval, masked_rows, setting_means
 
 # %%
 datasets = page.covered(datasets)
 wanted = dict.fromkeys([*methods, "mdav"]) | {"pca": [2]}
 results = pd.concat(
-    run_studies(datasets, wanted, models=model, mask_target=masked, repeats=repeats, seed=seed)
+    studies.run_studies(
+        datasets, wanted, models=model, mask_target=masked, repeats=repeats, seed=seed
+    )
     for masked in (False, True)
 )
-means = setting_means(results, ["mask_target", "method", "k", "dataset"]).sort_index()
+means = studies.setting_means(results, ["mask_target", "method", "k", "dataset"]).sort_index()
 open_target, all_masked = means.loc[False, "mdav", 10], means.loc[True, "mdav", 10]
 
 # %%
@@ -158,7 +156,7 @@ for intruder, (masked, risk, limit) in intruders.items():
 best = pd.concat(best, ignore_index=True)
 
 # %%
-figure, grid = panels(1, len(datasets), 3.3, sharey=True)
+figure, grid = theme.panels(1, len(datasets), 3.3, sharey=True)
 for axes, dataset in zip(grid[0], datasets, strict=True):
     drifts = best[best["dataset"] == dataset].pivot(
         index="intruder", columns="method", values="drift"
@@ -166,16 +164,20 @@ for axes, dataset in zip(grid[0], datasets, strict=True):
     for place, method in enumerate(methods):
         line = drifts.reindex(index=list(intruders), columns=methods)[method].clip(0.03, 3)
         axes.plot(
-            line, np.arange(4) + 0.08 * (place - len(methods) / 2), ls="", ms=5.5, **style(method)
+            line,
+            np.arange(4) + 0.08 * (place - len(methods) / 2),
+            ls="",
+            ms=5.5,
+            **theme.style(method),
         )
-    floor = control_rows(results).groupby("dataset")["drift"].mean()[dataset]
+    floor = studies.control_rows(results).groupby("dataset")["drift"].mean()[dataset]
     axes.axvline(floor, color="grey", linestyle="--", linewidth=1, label=label("bootstrap"))
     axes.set(title=label(dataset), xlim=(0.025, 4), ylim=(3.5, -0.5))
-    log_scale(axes, "x")
+    theme.log_scale(axes, "x")
     axes.set_xticks([0.1, 1])
 grid[0, 0].set_yticks(range(4), [name.replace(", ", ",\n") for name in intruders])
 figure.supxlabel(f"Least drift within the limit ({label(model).lower()} model)", fontsize=9)
-legend(figure, 3)
+theme.legend(figure, 3)
 page.figure(
     figure,
     "intruders",
@@ -194,7 +196,9 @@ def leader(settings: pd.DataFrame) -> str:
     first, *second = (
         part.set_index("repeat")["drift"] for _, part in rows.groupby(keys, sort=False)
     )
-    return label(rows["method"][0]) + " ★" * any(interval(s - first).low > 0 for s in second)
+    return label(rows["method"][0]) + " ★" * any(
+        studies.interval(s - first).low > 0 for s in second
+    )
 
 
 leaders = pd.DataFrame("None", index=list(intruders), columns=datasets)
@@ -226,7 +230,7 @@ page.say(f"""
     members whom the intruder names while wrongly naming at most 1 outsider in 100. A guess at the
     target is right if it is within {CLOSE_ENOUGH} standard deviations of the truth.
 """)
-protected = masked_rows(means.loc[True].reset_index()).dropna(subset="membership_risk")
+protected = studies.masked_rows(means.loc[True].reset_index()).dropna(subset="membership_risk")
 safest = protected.sort_values("membership_risk").drop_duplicates(["method", "dataset"])
 columns = {
     "membership_risk": ("Membership", on_scale),
@@ -258,6 +262,14 @@ page.download(results, "protection", "Every split's risks as CSV")
 # range $R$ and Laplace noise of scale $b$, $\varepsilon = R/b$. Noise whose variance is $k$ times the
 # column's variance $s^2$ has $b = s \sqrt{k/2}$. A person has many columns, and their values of ε
 # add up. Near 1 is strong protection, while $e^{10}$ is already above 20,000.
+
+
+# %%
+def laplace_epsilons(features, k):
+    """Each column's ε at the noise level k, or 0 if the column is constant."""
+    scales = features.std() * np.sqrt(k / 2)
+    return ((features.max() - features.min()) / scales).fillna(0)
+
 
 # %%
 tables = {name: privex.load_dataset(name).features for name in datasets}

@@ -22,14 +22,14 @@ repeats: int = 10  # Random splits of the patients
 seed: int = 0  # Fixes the splits, and never a key
 
 # %% tags=["remove-cell"]
+from dataclasses import replace
 from hashlib import sha256
 
 import pandas as pd
 
 import privex
-from privex.book import page, theme
+from privex.book import page, plots, studies, theme
 from privex.book.words import count, number, percent
-from privex.findings import curves
 from privex.lifecycle.anonymity import (
     aggregate,
     anonymise,
@@ -39,11 +39,7 @@ from privex.lifecycle.anonymity import (
     pseudonymise,
     redact_ending,
 )
-from privex.masking.own import own_method
 from privex.measures.anonymity import l_diversity, t_closeness
-from privex.study.settings import Design, Setting
-from privex.study.trial import Trial
-from privex.tables.datasets import Dataset
 
 # %% [markdown]
 # ## Eight patients
@@ -235,7 +231,7 @@ features = patients.assign(
     race=patients["race"].eq("white").astype(float).where(patients["race"].notna()),
     sex=patients["sex"].eq("female").astype(float),
 ).drop(columns=["number", "dzgroup", "ca", "slos"])
-design = Design(Dataset("support2", features, patients["slos"]), {"linear": "linear"}, seed=seed)
+data = replace(privex.load_dataset("support2"), features=features)
 parts = {"All features": slice(None), "Quasi-identifiers": features.columns.isin(known)}
 
 
@@ -245,14 +241,14 @@ def anonymised(frame, k):
 
 
 # %%
-method = own_method("k-anonymous", anonymised)
-settings = [Setting("bootstrap"), *(Setting(method.name, float(n), method) for n in ks)]
+settings = [studies.Setting("bootstrap")]
+settings += [studies.own_setting("k-anonymous", anonymised, n) for n in ks]
 rows, errors = [], pd.Series(0.0, features.columns)
 for repeat in range(repeats):
-    trial = Trial(design, repeat)
+    trial = studies.trial(data, "linear", repeat, seed=seed)
     reference = trial.reference("linear")
     for setting in settings:
-        fit = trial.fit("linear", trial.examples(trial.release(setting)))
+        fit = studies.refit(trial, setting)
         if setting.own:
             errors += ((fit.explanation - reference.explanation) ** 2).sum(axis=0)
         for part, columns in parts.items():
@@ -263,7 +259,7 @@ results = pd.DataFrame(rows, columns=["part", "method", "k", "drift", "r2"])
 # %%
 figure, (row,) = theme.panels(1, 2, 2.4, sharey=True)
 for axes, part in zip(row, parts, strict=True):
-    curves.draw_against_k(axes, results[results["part"] == part], "drift")
+    plots.draw_against_k(axes, results[results["part"] == part], "drift")
     axes.set(title=part, xlabel="Least class size k")
 row[0].set(ylabel="Drift", ylim=0)
 theme.legend(figure)

@@ -28,19 +28,24 @@ repeats: int = 10  # Random cuts of the data in two; a victim is trained on each
 seed: int = 0  # Fixes the halves, the noise and the queries
 
 # %% tags=["remove-cell"]
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
 
 import privex
-from privex.book import page, theme
+from privex.book import page, plots, studies, theme
+from privex.book.defences import masked_trainer, private_trainers
 from privex.book.words import label, listing, number, percent, span, with_limits
-from privex.findings.intruder import Intruder, attack_summary, success_intervals
-from privex.findings.trainers import LOOKS, drift_text
+from privex.explain.forms import Linear, closed_form
 from privex.lifecycle import attacks
-from privex.study.trainers import DIABETES_BOUNDS, masked_trainer, plain_trainer, private_trainers
+from privex.study.trainers import plain_trainer
 
-data, bounds = privex.load_dataset("diabetes"), list(DIABETES_BOUNDS.values())
+data = privex.load_dataset("diabetes")
+table = np.ascontiguousarray(data.frame, dtype=float)
 defended = list(dict.fromkeys(["linear", model]))
 models = list(dict.fromkeys(["linear", *models, model]))
 
@@ -73,12 +78,59 @@ for name in defended:
     defences[name, f"MDAV, k = {group_size}"] = masked_trainer(name, "mdav", group_size)
     defences[name, f"Gaussian noise, k = {noise:g}"] = masked_trainer(name, "gaussian", noise)
     for epsilon in epsilons:
-        for way, train in private_trainers(bounds, epsilon, name).items():
+        for way, train in private_trainers(epsilon, name).items():
             defences[name, f"{way}, ε = {epsilon:g}"] = train
-intruder = Intruder(data, "sex", repeats, shadows, queries, seed)
-people, victims = intruder.attack(defences)
-summary = attack_summary(people, victims, false_positives)
-undefended = summary.xs("No defence", level="defence")
+
+# %%
+# A victim is trained on each half of a cut. Everyone is then once a member and once not, so people
+# who are easy to guess cannot pass for a leak.
+halves = [
+    attacks.random_half(len(table), studies.generator(seed, r, "members")) for r in range(repeats)
+]
+secret = data.features.columns.get_loc("sex")
+prior = data.features["sex"].value_counts(normalize=True)
+
+
+def attacked(victim, members, imitations):
+    """For each person: both scores of membership, and whether their secret is guessed."""
+    loss = attacks.loss_scores(victim, table)
+    guesses = attacks.infer_attribute(victim, table, secret, prior.to_dict(), np.sqrt(-loss.mean()))
+    scores = pd.DataFrame({"member": members, "loss": loss, "shadow": imitations.scores(victim)})
+    return scores.assign(guessed=guesses == table[:, secret])
+
+
+# %%
+people, victims = {}, {}
+for (name, defence), train in defences.items():
+    # The intruder knows how models are trained, but not which half was used or what noise was drawn.
+    rng = studies.generator(seed, 0, f"attack {name} {defence}")
+    imitations = attacks.train_shadows(train, table, shadows, rng)
+    for repeat, half in enumerate(halves):
+        rng, key = studies.generator(seed, repeat, "victim"), (name, defence, repeat)
+        victims[key], twin = train(table[half], rng), train(table[~half], rng)
+        pair = attacked(victims[key], half, imitations), attacked(twin, ~half, imitations)
+        people[key] = pd.concat(pair)
+keys = ["model", "defence", "repeat"]
+people = pd.concat(people, names=keys).reset_index(keys)
+
+
+# %%
+def successes(people):
+    """For each repeat, the shares of members caught and of secrets guessed. Victims share a threshold."""
+    people = people.set_index("repeat")
+    members, others = people[people["member"]], people[~people["member"]]
+    hits = {
+        score: members[score] > attacks.thresholds(others[score], false_positives)
+        for score in ("loss", "shadow")
+    }
+    hits |= {"members": members["guessed"], "others": others["guessed"]}
+    shares = pd.DataFrame({name: hit.groupby("repeat").mean() for name, hit in hits.items()})
+    return shares.assign(extra=shares["members"] - shares["others"])
+
+
+by_repeat = people.groupby(keys[:2], sort=False).apply(successes, include_groups=False)
+by_defence = by_repeat.groupby(keys[:2], sort=False)
+undefended = by_defence.mean().xs("No defence", level="defence")
 
 # %%
 rates = np.geomspace(0.003, 1, 40)
@@ -87,7 +139,7 @@ for axes, score, title in zip(
     row, ("loss", "shadow"), ("Loss threshold", "Shadow models"), strict=True
 ):
     axes.plot(rates, rates, "--", color=theme.GREY, label="Chance")
-    for look, name in zip(LOOKS, models, strict=False):
+    for look, name in zip(plots.LOOKS, models, strict=False):
         seen = people[(people["model"] == name) & (people["defence"] == "No defence")]
         caught = attacks.true_positive_rates(seen[score], seen["member"], rates)
         axes.plot(rates, caught, markevery=5, label=label(name), **look)
@@ -121,7 +173,8 @@ page.say(f"""
 # never in the data. The leak is the *extra* success on members.
 
 # %%
-limits = success_intervals(people, false_positives)
+# Given the table, the repeats are independent.
+limits = by_defence.agg(list).map(studies.interval, overlap=0.0)
 extra = limits["extra"].xs("No defence", level="defence")
 guesses = undefended[["members", "others"]].map(percent).set_axis(["Members", "Others"], axis=1)
 guesses["Difference (95% interval)"] = [with_limits(found, percent) for found in extra]
@@ -129,7 +182,7 @@ page.table(
     guesses.rename(index=label).rename_axis("Model"),
     "attacks-attribute",
     f"""How often the secret is guessed. Always naming the commoner value succeeds
-    {percent(max(intruder.prior.values()))} of the time.""",
+    {percent(prior.max())} of the time.""",
 )
 leaking = [label(name) for name, found in extra.items() if found.low > 0]
 page.say(f"The interval lies above 0 for {listing(leaking, 'no model')}.")
@@ -141,16 +194,48 @@ page.say(f"The interval lies above 0 for {listing(leaking, 'no model')}.")
 # and fits a model to the answers. They know only whether the victim is linear, and each feature's
 # rough mean and spread. We compare the copy's explanations with the victim's, on real records.
 
+
+# %%
+def copied(victim, repeat, budget):
+    """How well a copy made from ``budget`` predictions matches its victim, on the non-members."""
+    x, half, rng = table[:, :-1], halves[repeat], studies.generator(seed, repeat, "queries")
+    curved = studies.new_model("kernel_ridge").set_params(regressor__alpha=1e-3)
+    learner = LinearRegression() if isinstance(closed_form(victim), Linear) else curved
+    copy = attacks.extract(victim, learner, x.mean(axis=0), x.std(axis=0), budget, rng)
+    explained = [privex.shapley_values(m, x[~half], x[half].mean(axis=0)) for m in (victim, copy)]
+    return {
+        "fidelity": r2_score(victim.predict(x[~half]), copy.predict(x[~half])),
+        "copy_drift": privex.compare(*explained)["drift"],
+    }
+
+
+# %%
+# The study's own comparison, on the halves: each victim's accuracy and drift, and the floor.
+costs = {}
+for name, (repeat, half) in product(models, enumerate(halves)):
+    trial = studies.trial(data, name, repeat, half, seed=seed)
+    (resampled,) = trial.run({studies.Setting("bootstrap"): [name]})
+    for defence in by_repeat.loc[name].index.unique("defence"):
+        victim = victims[name, defence, repeat]
+        (row,) = trial.run({studies.Setting(defence, train=lambda *_, v=victim: v): [name]})
+        cost = {"r2": row["r2"], "drift": row["drift"], "floor": resampled["drift"]}
+        costs[name, defence, repeat] = cost | copied(victim, repeat, queries)
+costs = pd.DataFrame(costs).T.rename_axis(keys)
+summary = by_defence.mean().join(costs.groupby(keys[:2]).median())
+
 # %%
 features, budgets = data.features.shape[1], [5, data.features.shape[1] + 1, 30, 100, 300, 1000]
 figure, ((axes,),) = theme.panels(1, 1, 2.4)
-for look, name in zip(LOOKS, models, strict=False):
-    curve = intruder.extraction_curve(name, budgets)
-    axes.fill_between(budgets, curve[0.1], curve[0.9], color=look["color"], alpha=0.15, linewidth=0)
-    axes.plot(budgets, curve[0.5], label=label(name), **look)
-axes.axhline(
-    undefended["floor"].min(), color=theme.GREY, linestyle="--", label="Lowest resampling floor"
-)
+for look, name in zip(plots.LOOKS, models, strict=False):
+    drifts = {
+        (budget, r): copied(victims[name, "No defence", r], r, budget)["copy_drift"]
+        for budget, r in product(budgets, range(min(repeats, 3)))
+    }
+    plots.draw_band(
+        axes, budgets, pd.Series(drifts).groupby(level=0), look | {"label": label(name)}
+    )
+lowest = summary["floor"].min()
+axes.axhline(lowest, color=theme.GREY, linestyle="--", label="Lowest resampling floor")
 axes.set(xlabel="Predictions asked for", ylabel="Drift of the copy")
 theme.log_scale(axes, "x")
 theme.legend(figure, 5)
@@ -208,7 +293,7 @@ chances = {"shadow": false_positives, "extra": 0}
 for axes, (column, title) in zip(row, titles.items(), strict=True):
     axes.axvline(chances[column], linestyle="--", color=theme.GREY, label="Chance")
     for place, ((name, _), found) in enumerate(cases[column].items()):
-        look = LOOKS[models.index(name)]
+        look = plots.LOOKS[models.index(name)]
         axes.plot([found.low, found.high], [place, place], color=look["color"])
         axes.plot(found.value, place, linestyle="", label=label(name), **look)
     axes.set_xlabel(title)
@@ -227,8 +312,8 @@ page.figure(
     alt="Two dot plots of attack success, with a row for each model and defence.",
 )
 for name in defended:
-    rows, bare = summary.loc[name], undefended.loc[name]
-    masked, private = rows.iloc[1:3], rows.iloc[3:]
+    rows = summary.loc[name]
+    bare, masked, private = rows.iloc[0], rows.iloc[1:3], rows.iloc[3:]
     page.say(f"""
         **{label(name)}.** With no defence, shadow models catch {percent(bare["shadow"])} of members, and
         the extra share of secrets guessed is {percent(bare["extra"])}. After masking, those figures are
@@ -242,7 +327,7 @@ for name in defended:
 columns = {"loss": "Caught by loss", "shadow": "Caught by shadows", "extra": "Extra secrets"}
 shown = summary[list(columns)].map(percent).rename(columns=columns)
 shown[["Copy's R²", label("r2")]] = summary[["fidelity", "r2"]]
-shown[label("drift")] = summary["drift"].map(drift_text)
+shown[label("drift")] = summary["drift"].map(studies.drift_text)
 for name in defended:
     page.table(
         shown.loc[name].rename_axis("Defence"),
@@ -251,11 +336,28 @@ for name in defended:
         copy is made from {queries:,} queries, and scored against the victim's predictions.""",
     )
 
+
+# %%
+def weight_error(victim, half):
+    """The largest relative error in a linear victim's weights, as read from one explanation."""
+    baseline = table[half, :-1].mean(axis=0)
+    probe = baseline + table[:, :-1].std(axis=0)
+    shown = privex.shapley_values(victim, probe, baseline).values[0]
+    stolen = attacks.weights_from_explanation(shown, probe, baseline)
+    return np.abs(stolen / closed_form(victim).weights - 1).max()
+
+
+linear = {key: v for key, v in victims.items() if isinstance(closed_form(v), Linear)}
+misses = pd.Series({key: weight_error(v, halves[key[2]]) for key, v in linear.items()}).rename_axis(
+    keys
+)
+summary["weight_error"] = misses.groupby(keys[:2]).median()
+
 # %%
 page.say(f"""
     Across all these rows, the copy's R² is {span(summary.loc[defended, "fidelity"])}. One explanation
     gives the linear model's weights under every defence, with a relative error of at
-    most {number(victims["weight_error"].max(), 1)}. What differential privacy limits is how much those
+    most {number(misses.max(), 1)}. What differential privacy limits is how much those
     weights say about any one patient.
 """)
 page.download(summary.reset_index(), "attacks", "These results as CSV")

@@ -23,19 +23,18 @@ import numpy as np
 import pandas as pd
 
 import privex
-from privex.book import page
+from privex.book import page, plots, studies
+from privex.book.defences import DIABETES_BOUNDS, private_trainers
 from privex.book.words import count, listing, number, percent
-from privex.findings import trainers
 from privex.lifecycle import differential
 from privex.lifecycle.distinguish import audited_epsilon
-from privex.study.split import training_rows
-from privex.study.trainers import DIABETES_BOUNDS, private_trainers, run_trainers
+from privex.study.trainers import run_trainers
 
 # %%
 data, bounds = privex.load_dataset("diabetes"), list(DIABETES_BOUNDS.values())
-ways = {(name, e): train for e in epsilons for name, train in private_trainers(bounds, e).items()}
+ways = {(name, e): train for e in epsilons for name, train in private_trainers(e).items()}
 results = run_trainers(data, ways, repeats, seed)
-middle, rows = trainers.medians(results), training_rows(len(data.target))
+middle, rows = studies.medians(results), len(studies.split_dataset(data).train)
 floor = middle.loc["bootstrap"].iloc[0]
 private = middle.drop("bootstrap", level="method")
 
@@ -45,7 +44,7 @@ def budgets(values):
 
 
 # %%
-ratios = trainers.floor_ratios(results)
+ratios = studies.floor_ratios(results)
 accurate = private.index[private["r2"] >= floor["r2"] - 0.1].get_level_values("k")
 all_worse = (ratios["low"] > 1).groupby("k").all()
 page.say(f"""
@@ -143,7 +142,7 @@ with page.folded("The declared bounds"):
 
 # %%
 page.figure(
-    trainers.sweep(results, ["r2", "drift", "mean_rank_correlation"], "ε (safer to the left)"),
+    plots.sweep(results, ["r2", "drift", "mean_rank_correlation"], "ε (safer to the left)"),
     "dp-drift",
     f"""Private linear models against the ordinary fit. A curve within the grey band is as good as
     resampling. Lines are medians over {count(repeats, "split")} and bands hold the middle 80%. R² below
@@ -251,9 +250,9 @@ with page.folded("Solution"):
 with page.folded("Solution"):
     larger = {
         (name, 1): lambda table, rng, train=train: train(np.tile(table, (100, 1)), rng)
-        for name, train in private_trainers(bounds, 1).items()
+        for name, train in private_trainers(1).items()
     }
-    drifts = trainers.medians(run_trainers(data, larger, min(repeats, 5), seed))["drift"]
+    drifts = studies.medians(run_trainers(data, larger, min(repeats, 5), seed))["drift"]
     page.say(f"""
         The central methods depend on $n$ and ε only through $n\\varepsilon$, so they do as well as
         they would now at ε = 100. Noise on entries does not shrink with $n$, and neither does the bias that it causes.

@@ -27,7 +27,7 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 import privex
-from privex.book import page, theme
+from privex.book import page, studies, theme
 from privex.book.words import count, label, number, percent
 from privex.lifecycle.encryption import (
     caesar,
@@ -36,7 +36,6 @@ from privex.lifecycle.encryption import (
     letter_counts,
     likeliest_keys,
 )
-from privex.study.data import open_dataset
 from privex.tables.catalogue import SOURCES
 from privex.tables.encryption import new_keys
 
@@ -110,7 +109,7 @@ page.say(f"""
 # cannot itself read. The keys below are made afresh on every run, and are never shown.
 
 # %% tags=["show-input"]
-table = open_dataset(dataset).frame
+table = studies.open_dataset(dataset).frame
 private_key, public_key = new_keys()
 
 sealed = encrypt_table(table, [public_key])

@@ -25,29 +25,22 @@ repeats: int = 20  # Random splits
 seed: int = 0  # Fixes the splits and who answers
 
 # %% tags=["remove-cell"]
-
 import networkx as nx
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LinearRegression
 
-from privex.book import page, theme
+import privex
+from privex.book import page, plots, studies, theme
 from privex.book.words import count, label, listing, number, percent, with_limits
-from privex.checks import whole_number
-from privex.explain.forms import closed_form
-from privex.findings import trainers
-from privex.findings.trainers import LEAST, drift_text, floor_ratios
 from privex.lifecycle import federated
-from privex.lifecycle.checks import positive
 from privex.lifecycle.federated import Federation, pool, summarise
 from privex.lifecycle.flower import train_on_flower
-from privex.study.data import open_dataset
-from privex.study.models import new_model
-from privex.study.split import split_dataset
 from privex.study.trainers import run_trainers
 
-data = open_dataset(dataset)
-sites, rounds = whole_number(sites, "sites", 2), whole_number(rounds, "rounds", 1)
-response = np.geomspace(1, positive(last_response, "last_response"), sites)
+if sites < 2 or rounds < 1 or last_response <= 0:
+    raise privex.PrivexError("Give at least 2 sites and 1 round, and a last_response above 0.")
+data, response = studies.open_dataset(dataset), np.geomspace(1, last_response, sites)
 
 # %% [markdown]
 # ## Analytics: summaries are enough
@@ -67,7 +60,7 @@ both.means.round(6).item(), both.variances.round(6).item()
 # talks to one server. *Peer to peer*, there is no server and each site passes on what it has heard.
 
 # %%
-split = split_dataset(data, seed)
+split = studies.split_dataset(data, seed)
 table = np.column_stack([split.train, split.train_target])
 parts = federated.deal(table, sites, skew, shrink)
 star, ring = federated.star(sites), nx.cycle_graph(sites)
@@ -92,7 +85,7 @@ page.figure(
 )
 
 # %%
-least_squares = closed_form(new_model("linear").fit(split.train, split.train_target)).weights
+least_squares = LinearRegression().fit(split.train, split.train_target).coef_
 pooled = [table.mean(axis=0), table.var(axis=0, ddof=1), least_squares]
 gap = max(
     np.linalg.norm(found - true) / np.linalg.norm(true)
@@ -138,7 +131,7 @@ learning = run_trainers(data, {key: f for k in stops for key, f in ways(k).items
 
 # %%
 page.figure(
-    trainers.sweep(learning, ["r2", "drift"], "Rounds of training"),
+    plots.sweep(learning, ["r2", "drift"], "Rounds of training"),
     "federated-rounds",
     """Accuracy, and the {term}`drift` of the explanations from those of the pooled fit. Compare how
     many rounds each needs. Lines are medians over splits and bands hold the middle 80%.
@@ -147,13 +140,13 @@ page.figure(
 )
 
 # %%
-middle = trainers.medians(learning)
+middle = studies.medians(learning)
 on_star, floor = middle.loc["Star"], middle.loc["bootstrap", "drift"].item()
 early = on_star[on_star["r2"] >= on_star["r2"].iloc[-1] - 0.02].iloc[0]
-final = middle.xs(rounds, level="k")["drift"].map(trainers.drift_text)
+final = middle.xs(rounds, level="k")["drift"].map(studies.drift_text)
 page.say(f"""
     On the star, test R² is no more than 0.02 short of its final value after
-    {count(int(early.name), "round")}. The drift is then {trainers.drift_text(early["drift"])},
+    {count(int(early.name), "round")}. The drift is then {studies.drift_text(early["drift"])},
     against a {{term}}`resampling floor` of {number(floor)}.
     {"So a rule that stops when accuracy stops improving leaves the explanations unfinished. Gradient descent is slowest to share out credit between correlated features, and predictions hardly depend on how it is shared." if early["drift"] > floor else ""}
     After {count(rounds, "round")} the drift is {final["Star"]} on the star, {final["Peers"]} among
@@ -173,11 +166,14 @@ page.say(f"""
 # %%
 def scorecard(results: pd.DataFrame) -> pd.DataFrame:
     """A row for the floor and for each method, which must have one k, ready for a page."""
-    middle, ratios = trainers.medians(results).droplevel("k"), floor_ratios(results).droplevel("k")
-    moved = middle.loc[ratios.index, "drift"] >= LEAST["drift"]
+    middle, ratios = (
+        studies.medians(results).droplevel("k"),
+        studies.floor_ratios(results).droplevel("k"),
+    )
+    moved = middle.loc[ratios.index, "drift"] >= plots.LEAST["drift"]
     table = {
         label("r2"): middle["r2"],
-        label("drift"): middle["drift"].map(drift_text),
+        label("drift"): middle["drift"].map(studies.drift_text),
         "Drift ÷ floor": pd.Series({m: with_limits(r) for m, r in ratios[moved].iterrows()}),
         label("mean_rank_correlation"): middle["mean_rank_correlation"],
     }
@@ -204,16 +200,16 @@ page.table(
 )
 
 # %%
-right, equal, missed, corrected = trainers.medians(weighting).loc[list(schemes), "drift"]
+right, equal, missed, corrected = studies.medians(weighting).loc[list(schemes), "drift"]
 lesson = "Bad weights aim at the wrong population, and neither more rounds nor more records would cure that."
 if not (equal > 2 * right and missed > corrected):
     lesson = """In this run the right weights do not clearly win. Their gain shows only if the sites differ in size,
     in their patients and in how often they answer, and if training has had enough rounds to settle."""
 page.say(f"""
     The sites answer with chances of {listing(map(percent, response))}. Ignoring that gives a drift
-    of {trainers.drift_text(missed)}, and dividing by the chances gives
-    {trainers.drift_text(corrected)}. When all answer, equal votes give {trainers.drift_text(equal)}
-    and votes by size {trainers.drift_text(right)}. {lesson}
+    of {studies.drift_text(missed)}, and dividing by the chances gives
+    {studies.drift_text(corrected)}. When all answer, equal votes give {studies.drift_text(equal)}
+    and votes by size {studies.drift_text(right)}. {lesson}
 """)
 page.download(pd.concat([learning, weighting]), "federated", "These results as CSV")
 
@@ -309,7 +305,7 @@ with page.folded("Solution"):
         )
         return model
 
-    once = trainers.medians(run_trainers(data, {("once", 0): averaged}, repeats, seed))
+    once = studies.medians(run_trainers(data, {("once", 0): averaged}, repeats, seed))
     page.say(f"""
         A site's own slopes use only the variation within it. Whatever separates the sites is lost,
         and a small site's slopes are noisy. Here the averaged slopes give a median drift of

@@ -27,11 +27,10 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import privex
-from privex.book import page, theme
+from privex.book import page, studies, theme
 from privex.book.words import listing, number
 from privex.lifecycle import homomorphic
 from privex.lifecycle.homomorphic import KeyHolder, apply_polynomial, approximate, explain_linear
-from privex.study.split import split_dataset
 
 ready = homomorphic.available()
 
@@ -82,7 +81,7 @@ if ready:
 
 # %%
 bounds = {"age": (18, 90), "bmi": (15, 45), "bp": (60, 140), "s3": (20, 100), "s5": (3, 6.5)}
-split = split_dataset(privex.load_dataset("diabetes"), seed)
+split = studies.split_dataset(privex.load_dataset("diabetes"), seed)
 train, records = (
     pd.DataFrame(part, columns=split.columns)[list(bounds)] for part in (split.train, split.test)
 )

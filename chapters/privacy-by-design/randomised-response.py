@@ -30,11 +30,9 @@ import numpy as np
 import pandas as pd
 
 import privex
-from privex.book import page, theme
+from privex.book import page, plots, studies, theme
 from privex.book.words import count, label, listing, number, percent, span, with_limits
-from privex.findings import curves
 from privex.lifecycle import randomised_response as rr
-from privex.study.summary import control_rows, masked_rows
 
 rng = np.random.default_rng(seed)
 direct, coin = rr.Question(), rr.warner(p)
@@ -233,7 +231,7 @@ figure, grid = theme.panels(2, len(set(models)), 1.9, sharex=True, sharey="row")
 named = results.replace({"method": {"randomised": "Randomised predictors"}})
 for column, (model, part) in zip(grid.T, named.groupby("model", sort=False), strict=True):
     for axes, measure in zip(column, ["drift", "importance_correlation"], strict=True):
-        curves.draw_against_k(axes, part, measure)
+        plots.draw_against_k(axes, part, measure)
         axes.set_ylabel(label(measure) if axes in grid[:, 0] else "")
     column[0].set_title(label(model))
 figure.supxlabel("Budget ε for a patient's ten answers (safer to the left)", fontsize=9)
@@ -248,8 +246,8 @@ page.figure(
 )
 
 # %%
-medians = masked_rows(results).groupby(["k", "model"])[["drift", "r2"]].median()
-floor = control_rows(results).groupby("model")["drift"].median()
+medians = studies.masked_rows(results).groupby(["k", "model"])[["drift", "r2"]].median()
+floor = studies.control_rows(results).groupby("model")["drift"].median()
 within = {m: [k for k in epsilons if medians.at[(k, m), "drift"] <= floor[m]] for m in models}
 reached = [
     f"at ε = {min(ks):g} for the {label(m)} model"
@@ -261,7 +259,7 @@ strictest = medians.loc[min(epsilons)]
 page.say(f"""
     At ε = {min(epsilons):g} the median drift is {span(strictest["drift"])}, and the test R² is
     {span(strictest["r2"], "{:z.2f}".format).replace("-", "−")}, against
-    {span(control_rows(results, "identity").groupby("model")["r2"].median())} on true records.
+    {span(studies.control_rows(results, "identity").groupby("model")["r2"].median())} on true records.
     Noise in a predictor shrinks its fitted effect towards zero, and its Shapley values with it.
     The median drift first comes within the {{term}}`resampling floor` {listing(reached)}.
 

@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2, variant_repeats: 2, talk_repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2, variant_repeats: 2, talk_repeats: 2}
 #     stage: 2
 # ---
 
@@ -32,29 +32,42 @@ from sklearn.model_selection import train_test_split
 from sklearn.svm import SVR
 
 import privex
-from privex.book import page
+from privex.book import page, studies
+from privex.book.claims import (
+    CLAIM_METHODS,
+    CLAIMS,
+    Limits,
+    claims_standing,
+    judge,
+    overview,
+    run_talk,
+)
 from privex.book.words import count, label, listing, span, with_limits
-from privex.findings import abstract
-from privex.findings.claims import CLAIM_METHODS, CLAIMS, Limits, judge, overview
-from privex.masking.registry import METHODS, methods_of
-from privex.study.run import run_studies
 
 # %%
 datasets, limits = page.covered(datasets), Limits(risk, large, kept)
 talk_repeats, variant_repeats = min(repeats, talk_repeats), min(repeats, variant_repeats)
-talk = abstract.run_talk(datasets, talk_repeats, seed)
-controlled = run_studies(datasets, CLAIM_METHODS, repeats=repeats, seed=seed)
+talk = run_talk(datasets, talk_repeats, seed)
+controlled = studies.run_studies(datasets, CLAIM_METHODS, repeats=repeats, seed=seed)
 judged = pd.concat([judge(talk, limits), judge(controlled, limits)])
 
 
 def for_reader(table):
-    gists = {claim.name: f"{claim.name}. {claim.gist}" for claim in CLAIMS}
+    gists = {
+        "C1": "C1. Large distances",
+        "C2": "C2. Distance is not rank",
+        "C3": "C3. Mondrian against MDAV",
+        "C4": "C4. Ranks are steadier",
+        "C5": "C5. Groups beat noise",
+        "C6": "C6. Linear fares worst",
+        "C7": "C7. Explanations survive",
+    }
     return table.rename(index=gists, columns=label).rename_axis("Claim")
 
 
 # %%
 verdicts = overview(judged[judged["protocol"] == "talk"])
-page.say(abstract.claims_standing(verdicts))
+page.say(claims_standing(verdicts))
 page.table(
     for_reader(verdicts),
     "verdicts-talk",
@@ -153,9 +166,7 @@ page.table(
 # expected to match its plots.
 
 # %%
-grids = {
-    m: listing(f"{k:g}" for k in METHODS[m].parameter.grid(1000, 12)) for m in ("mdav", "laplace")
-}
+grids = controlled.groupby("method")["k"].agg(lambda ks: listing(f"{k:g}" for k in sorted(set(ks))))
 choices = {
     "Targets": "As in the table of data sets above.",
     "Split": "80% for training and 20% for testing, at random and without stratifying.",
@@ -191,11 +202,34 @@ page.table(
 # The rules use microaggregation and noise, from which the talk argues. Their wording and thresholds are
 # ours, and the effects are shown so that you can apply your own.
 
+# %% tags=["remove-cell"]
+rules = {
+    "C1": """Use the linear model, as the slides do. Its largest mean distance over the settings must
+        exceed {large:g} times the distance that resampling causes.""",
+    "C2": """Take every pair of settings for one model and split. In more than a tenth of the pairs,
+        the setting with the larger mean distance must have a mean rank correlation that is at
+        least as high.""",
+    "C3": """Use the linear model, as the slides do. The ratio of Mondrian's mean distance to MDAV's,
+        as a median over k, must exceed 1. Mondrian's gain in mean rank correlation, averaged
+        over k of 15 or more, must exceed 0.""",
+    "C4": """A curve's roughness is how far it travels up and down as k grows, divided by its range:
+        1 if it never turns. The ratio of distance's roughness to rank correlation's must exceed
+        1. Likeness is the mean Pearson correlation between two models' rank correlations, over
+        the settings, and must exceed 0.7.""",
+    "C5": """Use the linear and SVR models, as the slides do. The families' values of k mean
+        different things, so compare them at a linkage risk of {risk}. For each model,
+        microaggregation's gain over noise in mean rank correlation must exceed 0.""",
+    "C6": """Average each model's mean rank correlation over the settings. The linear model's
+        shortfall from the worst of the others must exceed 0.""",
+    "C7": """Take MDAV at a linkage risk of {risk}. Each model's mean rank correlation must exceed
+        {kept:g}, where chance gives about 0 and perfect agreement 1.""",
+}
+
 # %%
 for claim in CLAIMS:
     rows = judged[judged["claim"] == claim.name]
-    rule = claim.rule.format(**vars(limits) | {"risk": f"{100 * risk:g}%"})
-    page.say(f"### {claim.name}. {claim.statement}\n\n{rule}")
+    rule = rules[claim.name].format(risk=f"{100 * risk:g}%", large=large, kept=kept)
+    page.say(f"### {claim.name}. {claim.statement}\n\n{' '.join(rule.split())}")
     effects = [
         "–" if math.isnan(effect[0]) else with_limits(effect)
         for effect in rows[["estimate", "low", "high"]].itertuples(index=False)
@@ -227,10 +261,12 @@ page.say(f"""
 # %%
 usual = controlled[controlled["repeat"] < variant_repeats]
 options = {"repeats": variant_repeats, "seed": seed}
-masked_target = run_studies(datasets, CLAIM_METHODS, mask_target=True, **options)
-own_baseline = run_studies(datasets, methods_of("noise"), own_baseline=True, **options)
+masked_target = studies.run_studies(datasets, CLAIM_METHODS, mask_target=True, **options)
+own_baseline = studies.run_studies(
+    datasets, studies.methods_of("noise"), own_baseline=True, **options
+)
 # Microaggregation keeps the means, so its own baseline is the usual one.
-groups = usual[usual["method"].isin(methods_of("microaggregation"))]
+groups = usual[usual["method"].isin(studies.methods_of("microaggregation"))]
 variants = [
     ("mask-target", "the target is masked too", masked_target),
     ("own-baseline", "each model has its own baseline", pd.concat([own_baseline, groups])),

@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2}
 #     stage: 3
 # ---
 
@@ -25,18 +25,35 @@ seed: int = 0  # Fixes the splits and the noise
 # %% tags=["remove-cell"]
 import pandas as pd
 
-from privex.book import page
-from privex.book.theme import GREY, legend, log_scale, panels, style
+from privex.book import page, plots, studies, theme
 from privex.book.words import count, label, number, percent, span
-from privex.findings import tradeoff
-from privex.findings.curves import DEPTH, draw_against_risk
-from privex.study.models import TALK_MODELS
-from privex.study.run import run_studies
 
 # %%
-datasets, models = page.covered(datasets), list(dict.fromkeys([*TALK_MODELS, model]))
-results = run_studies(datasets, models=models, repeats=repeats, seed=seed)
-best = tradeoff.best_methods(results, risk)
+datasets, models = page.covered(datasets), list(dict.fromkeys([*studies.TALK_MODELS, model]))
+results = studies.run_studies(datasets, models=models, repeats=repeats, seed=seed)
+
+
+# %%
+def best_methods(results: pd.DataFrame, risk: float) -> pd.DataFrame:
+    """By data set and model, the ``method`` with the least drift at this risk, if any reaches it.
+
+    ``floors`` is its drift over the resampling floor, and ``lead`` the runner-up's over its own.
+    Both are geometric means over splits, with intervals.
+    """
+    rows, keys = [], ["dataset", "model"]
+    floors = studies.control_rows(results).set_index([*keys, "repeat"])["drift"].sort_index()
+    for key, part in studies.at_risk(results, risk).groupby(keys, sort=False):
+        # A method counts only if it gave a release in every split.
+        drifts = part.pivot(index="repeat", columns="method", values="drift").dropna(axis=1)
+        ranked = sorted(drifts, key=lambda method: studies.ratio_interval(drifts[method], 1).value)
+        if ranked:
+            best, rivals = drifts[ranked[0]], drifts[ranked[1:2]].max(axis=1)
+            ratios = studies.ratio_interval(best, floors[key]), studies.ratio_interval(rivals, best)
+            rows.append((*key, ranked[0], *ratios))
+    return pd.DataFrame(rows, columns=[*keys, "method", "floors", "lead"])
+
+
+best = best_methods(results, risk)
 
 # %%
 above = sum(ratio.low > 1 for ratio in best["floors"])
@@ -51,15 +68,18 @@ page.say(
 # %%
 shown = results[(results["model"] == model) & ~results["method"].isin(["svd", "nmf"])]
 columns = min(len(datasets), 3)
-figure, grid = panels(-(-len(datasets) // columns), columns, 2.3)
+figure, grid = theme.panels(-(-len(datasets) // columns), columns, 2.3)
 for axes, dataset in zip(grid.flat, datasets, strict=False):
-    draw_against_risk(axes, shown[shown["dataset"] == dataset])
+    plots.draw_curves(axes, shown[shown["dataset"] == dataset], "drift", against="linkage_risk")
+    theme.log_scale(axes, "x")
+    theme.log_scale(axes)
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     axes.set_title(label(dataset))
 for axes in grid.flat[len(datasets) :]:
     axes.remove()
 figure.supxlabel("Linkage risk (safer to the left)", fontsize=9)
 figure.supylabel("Drift", fontsize=9)
-legend(figure, 6)
+theme.legend(figure, 6)
 projected = results.query("method == 'pca' and k == 2").groupby("dataset")["linkage_risk"].mean()
 page.figure(
     figure,
@@ -96,26 +116,46 @@ page.table(
 # features that is too little: a model can shift weight from one feature to its neighbour, predict
 # as before, and give another reason.
 
+
+# %%
+def damage(results: pd.DataFrame, risk: float) -> pd.DataFrame:
+    """The median loss of R² and drift in floors, for settings within this linkage risk.
+
+    Only the models that predict at all are counted.
+    """
+    keys = ["dataset", "model"]
+    reference = studies.control_rows(results, "identity").set_index([*keys, "repeat"])["r2"]
+    rows = studies.masked_rows(results).join(reference.rename("reference"), on=[*keys, "repeat"])
+    rows = rows.assign(r2_lost=rows["reference"] - rows["r2"])
+    columns = ["drift", "r2_lost", "reference", "linkage_risk"]
+    medians = rows.groupby([*keys, "method", "k"], sort=False)[columns].median().reset_index()
+    floor = studies.control_rows(results).groupby(keys)["drift"].median().rename("floor")
+    medians = medians.join(floor, on=keys)
+    medians = medians.assign(floors=medians["drift"] / medians["floor"])
+    predicts = medians["reference"] >= studies.WEAK_R2
+    return medians[predicts & (medians["linkage_risk"] <= risk)].dropna()
+
+
 # %%
 protective = min(3 * risk, 1)
-damages = tradeoff.damage(results, protective)
+damages = damage(results, protective)
 accurate = damages[damages["r2_lost"] < same_accuracy]
 cases = f"""In {count(len(accurate), "such case")}, R² falls by less than {same_accuracy:g}. In
     {(accurate["floors"] > far).sum() or "none"} of those, explanations still move more than {far:g} times as far as the floor."""
 page.say(f"""
-    Take the models with a test R² of at least {tradeoff.WEAK_R2}, and the settings that hold linkage to
+    Take the models with a test R² of at least {studies.WEAK_R2}, and the settings that hold linkage to
     {percent(protective)}. {cases if len(accurate) else f"None loses less than {same_accuracy:g} of its R²."}
 """)
 if len(damages):
-    figure, ((axes,),) = panels(height=3)
+    figure, ((axes,),) = theme.panels(height=3)
     for method, rows in damages.groupby("method", sort=False):
-        points = rows["r2_lost"].clip(-0.05, 0.3), rows["floors"].clip(1 / DEPTH, DEPTH)
-        axes.plot(*points, linestyle="", alpha=0.75, **style(method))
-    axes.fill_between([-0.06, same_accuracy], far, 1.3 * DEPTH, color=GREY, alpha=0.15)
-    axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label=label("bootstrap"))
+        points = rows["r2_lost"].clip(-0.05, 0.3), rows["floors"].clip(1 / plots.DEPTH, plots.DEPTH)
+        axes.plot(*points, linestyle="", alpha=0.75, **theme.style(method))
+    axes.fill_between([-0.06, same_accuracy], far, 1.3 * plots.DEPTH, color=theme.GREY, alpha=0.15)
+    axes.axhline(1, color=theme.GREY, linestyle="--", linewidth=1, label=label("bootstrap"))
     axes.set(xlabel="Test R² lost to masking", ylabel="Drift ÷ resampling floor")
-    log_scale(axes)
-    legend(figure, 5)
+    theme.log_scale(axes)
+    theme.legend(figure, 5)
     page.figure(
         figure,
         "hidden-damage",

@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 
 from privex.book.convert import MIME
 from privex.book.markdown import plain_markdown
-from privex.book.theme import as_images
 from privex.book.words import label, listing, number, plain
 from privex.errors import PrivexError, Unavailable
+from privex.study.theme import as_images
 from privex.tables.catalogue import studied
 from privex.tables.datasets import load_dataset
 from privex.tables.files.formulas import as_csv

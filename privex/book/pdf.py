@@ -30,8 +30,9 @@ _NOT_PRINTED = (
     ".headerlink, .rerun, .explorer, .toctree-wrapper, details.hide, figcaption a.download, "
     "caption a.download, .notebook-link, .sd-summary-state-marker"
 )
-#: The part that is also printed alone, the part that is never printed, and the list of works.
-ARGUMENT, EVIDENCE, _BIBLIOGRAPHY = "The argument", "The evidence", "chapters/reference/bibliography"
+#: The part that is also printed alone, and the part that is never printed.
+ARGUMENT, EVIDENCE = "The argument", "The evidence"
+_BIBLIOGRAPHY = "chapters/reference/bibliography"
 
 
 def find_browser() -> str:

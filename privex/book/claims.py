@@ -4,15 +4,18 @@ The talk argues from microaggregation and noise, so the rules use those four met
 own measures. Fits that diverged are left out.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_diabetes
 
+import privex
 from privex.estimates import Estimate
 from privex.masking.registry import methods_of
 from privex.study.models import MODELS
+from privex.study.run import run_studies
 from privex.study.summary import at_risk, control_rows, interval, masked_rows, ratio_interval
 
 CLAIM_METHODS = methods_of("microaggregation", "noise")
@@ -44,13 +47,22 @@ class Check:
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim, and its rule in words and in code. ``checks`` takes one data set's rows."""
+    """A claim and its rule. ``checks`` takes one data set's rows."""
 
     name: str
-    gist: str
     statement: str
-    rule: str
     checks: Callable[[pd.DataFrame, Limits], list[Check]]
+
+
+def run_talk(datasets: Iterable[str], repeats: int, seed: int) -> pd.DataFrame:
+    """The talk's protocol, with Diabetes also as scikit-learn scales it by default."""
+    options: dict = {"protocol": "talk", "repeats": repeats, "seed": seed}
+    parts = [run_studies(datasets, CLAIM_METHODS, **options)]
+    if "diabetes" in datasets:
+        features = load_diabetes(as_frame=True).data
+        scaled = replace(privex.load_dataset("diabetes"), name="diabetes_scaled", features=features)
+        parts.append(privex.run_study(scaled, CLAIM_METHODS, **options))
+    return pd.concat(parts, ignore_index=True)
 
 
 def verdict(checks: list[Check]) -> str:
@@ -101,6 +113,24 @@ def standing(verdicts: pd.DataFrame) -> pd.Series:
         "depends": (mixed > 0) | ((support > 0) & (against > 0)),
     }
     return pd.Series(np.select([*cases.values()], [*cases], "open"), verdicts.index)
+
+
+def claims_standing(table: pd.DataFrame) -> str:
+    """Which of the talk's claims stand and which fall, from `overview`, as a list."""
+    headings = {
+        "stands": "Stands",
+        "falls": "Falls",
+        "depends": "Depends on the table or the model",
+        "open": "Left open",
+    }
+    found = standing(table)
+    groups = {
+        heading: [
+            f"{claim.statement} ({claim.name})." for claim in CLAIMS if found[claim.name] == word
+        ]
+        for word, heading in headings.items()
+    }
+    return "\n".join(f"- **{h}.** {' '.join(claims)}" for h, claims in groups.items() if claims)
 
 
 def large_distances(rows: pd.DataFrame, limits: Limits) -> list[Check]:
@@ -193,65 +223,21 @@ def explanations_survive(rows: pd.DataFrame, limits: Limits) -> list[Check]:
 
 
 CLAIMS = (
-    Claim(
-        "C1",
-        "Large distances",
-        "Distances between Shapley values can be very large",
-        "Use the linear model, as the slides do. Its largest mean distance over the settings must "
-        "exceed {large:g} times the distance that resampling causes.",
-        large_distances,
-    ),
-    Claim(
-        "C2",
-        "Distance is not rank",
-        "A larger distance does not imply a worse ranking",
-        "Take every pair of settings for one model and split. In more than a tenth of the pairs, "
-        "the setting with the larger mean distance must have a mean rank correlation that is at "
-        "least as high.",
-        distance_is_not_ranking,
-    ),
+    Claim("C1", "Distances between Shapley values can be very large", large_distances),
+    Claim("C2", "A larger distance does not imply a worse ranking", distance_is_not_ranking),
     Claim(
         "C3",
-        "Mondrian against MDAV",
         "Mondrian gives larger distances than MDAV, yet a better rank correlation at large k",
-        "Use the linear model, as the slides do. The ratio of Mondrian's mean distance to MDAV's, "
-        "as a median over k, must exceed 1. Mondrian's gain in mean rank correlation, averaged "
-        "over k of 15 or more, must exceed 0.",
         mondrian_against_mdav,
     ),
     Claim(
         "C4",
-        "Ranks are steadier",
         "Rank correlation changes more smoothly than distance, and alike across models",
-        "A curve's roughness is how far it travels up and down as k grows, divided by its range: "
-        "1 if it never turns. The ratio of distance's roughness to rank correlation's must exceed "
-        "1. Likeness is the mean Pearson correlation between two models' rank correlations, over "
-        "the settings, and must exceed 0.7.",
         ranks_are_steadier,
     ),
     Claim(
-        "C5",
-        "Groups beat noise",
-        "Microaggregation keeps explanations better than noise",
-        "Use the linear and SVR models, as the slides do. The families' values of k mean different "
-        "things, so compare them at a linkage risk of {risk}. For each model, "
-        "microaggregation's gain over noise in mean rank correlation must exceed 0.",
-        microaggregation_beats_noise,
+        "C5", "Microaggregation keeps explanations better than noise", microaggregation_beats_noise
     ),
-    Claim(
-        "C6",
-        "Linear fares worst",
-        "The linear model fares worst of the four",
-        "Average each model's mean rank correlation over the settings. The linear model's "
-        "shortfall from the worst of the others must exceed 0.",
-        linear_is_worst,
-    ),
-    Claim(
-        "C7",
-        "Explanations survive",
-        "Protection does not prevent explainability",
-        "Take MDAV at a linkage risk of {risk}. Each model's mean rank correlation must exceed "
-        "{kept:g}, where chance gives about 0 and perfect agreement 1.",
-        explanations_survive,
-    ),
+    Claim("C6", "The linear model fares worst of the four", linear_is_worst),
+    Claim("C7", "Protection does not prevent explainability", explanations_survive),
 )

@@ -1,33 +1,27 @@
-"""The book's findings in sentences, so that the first page, chapters and conclusions agree."""
-
-from collections.abc import Iterable
-from dataclasses import replace
+"""The panel's findings in sentences, so that every page that states them agrees."""
 
 import pandas as pd
-from sklearn.datasets import load_diabetes
 
 from privex.book.words import count, label, number, on_scale, span
-from privex.findings.claims import CLAIM_METHODS, CLAIMS, standing
 from privex.study.figure import LEAST, MOST
 from privex.study.models import by_kind
 from privex.study.panel import AIM, confirmation_tables, verdicts
-from privex.study.run import run_studies, run_study
 from privex.study.summary import against_floor
-from privex.tables.datasets import load_dataset
 from privex.tables.panel import HOW_TO_GET, has_panel
 
 
 class Confirmation:
-    """What the panel's results say. Each number links to the table that derives it."""
+    """What the panel's results say. Each number links to the table that derives it.
+
+    In ``results`` a classifier goes under the name of the regression model whose place it takes.
+    """
 
     def __init__(
         self, results: pd.DataFrame, aim: tuple[float, float] = AIM, risk: str = "membership_risk"
     ) -> None:
-        self.results, self.aim, self.risk = results, aim, risk
-        self.verdicts, self.means = (
-            verdicts(results, aim=aim, risk=risk),
-            against_floor(by_kind(results)),
-        )
+        self.results, self.aim, self.risk = by_kind(results), aim, risk
+        self.verdicts = verdicts(results, aim=aim, risk=risk)
+        self.means = against_floor(self.results)
         self.tables, self.met = len(self.verdicts), int(self.verdicts["aim"].sum())
         ratios = self.means.fillna({"ratio": float("inf")}).groupby(["method", "model"], sort=False)
         self.ratios = ratios["ratio"].median().unstack(sort=False)
@@ -98,32 +92,3 @@ def missing_panel() -> str:
     """A warning for the page, if the book's own tables have to stand in for the panel."""
     text = f"These results are for tables that the book has, and confirm nothing. {HOW_TO_GET}"
     return "" if has_panel() else f":::{{warning}}\n{text}\n:::"
-
-
-def run_talk(datasets: Iterable[str], repeats: int, seed: int) -> pd.DataFrame:
-    """The talk's protocol, with Diabetes also as scikit-learn scales it by default."""
-    options: dict = {"protocol": "talk", "repeats": repeats, "seed": seed}
-    parts = [run_studies(datasets, CLAIM_METHODS, **options)]
-    if "diabetes" in datasets:
-        features = load_diabetes(as_frame=True).data
-        scaled = replace(load_dataset("diabetes"), name="diabetes_scaled", features=features)
-        parts.append(run_study(scaled, CLAIM_METHODS, **options))
-    return pd.concat(parts, ignore_index=True)
-
-
-def claims_standing(table: pd.DataFrame) -> str:
-    """Which of the talk's claims stand and which fall, from `claims.overview`, as a list."""
-    headings = {
-        "stands": "Stands",
-        "falls": "Falls",
-        "depends": "Depends on the table or the model",
-        "open": "Left open",
-    }
-    found = standing(table)
-    groups = {
-        heading: [
-            f"{claim.statement} ({claim.name})." for claim in CLAIMS if found[claim.name] == word
-        ]
-        for word, heading in headings.items()
-    }
-    return "\n".join(f"- **{h}.** {' '.join(claims)}" for h, claims in groups.items() if claims)

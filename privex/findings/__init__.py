@@ -1,1 +1,0 @@
-"""Tested decision rules, and the figures and sentences that several chapters share."""
