@@ -23,11 +23,11 @@ dataset: str = "{dataset}"
 
 # %%
 import sys
+{extra}
 from privex.book import page
 from privex.book import words
 print("a complaint", file=sys.stderr)
 page.say(f"# Sum\\n\\nTwice is {{2 * size}}. {{words.plain('<script>$x$ *y*')}}")
-{extra}
 """
 
 
@@ -83,9 +83,12 @@ def test_a_chapter_rests_on_the_modules_that_it_imports_and_no_others():
         paths = imported_sources(code_of(find_chapters()[name]))
         return {path.relative_to(PACKAGE).as_posix() for path in paths}
 
-    assert {"masking/mdav.py", "study/trial.py", "book/theme.py"} <= modules("iris-noise")
-    captions = "sharing/audit_page.py"
-    assert [name for name in find_chapters() if captions in modules(name)] == ["own-table"]
+    assert {"masking/methods/mdav.py", "study/trial.py", "book/theme.py"} <= modules("iris-noise")
+    one_for_each_source = {chapter.source: name for name, chapter in find_chapters().items()}
+    stewards = [
+        name for name in one_for_each_source.values() if "sharing/audit.py" in modules(name)
+    ]
+    assert stewards == ["own-table"]
 
 
 def test_a_rerun_uses_its_parameters_and_this_environments_kernel(book, tmp_path, monkeypatch):

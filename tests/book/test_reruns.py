@@ -1,13 +1,8 @@
 """Chapters at the edges of their parameters: a sentence that has become false must be gone."""
 
-from dataclasses import replace
-
 import pytest
 
 import privex
-from privex.book.chapters import find_chapter
-from privex.book.convert import MIME
-from privex.book.execute import execute
 
 pytestmark = pytest.mark.site
 
@@ -17,12 +12,26 @@ pytestmark = pytest.mark.site
     [
         ("game", {"model": "linear"}, "all its interactions are 0", "is in place"),
         ("explainers", {"dataset": "iris", "model": "linear"}, "times as far", "×10¹"),
-        ("differential-privacy", {"epsilons": [1, 10]}, "would now at ε = 100", "read the figure"),
+        (
+            "differential-privacy",
+            {"epsilons": [1, 10], "trials": 200},
+            "would now at ε = 100",
+            "read the figure",
+        ),
         ("federated", {"rounds": 50}, "do not clearly win", "Bad weights aim"),
         ("masking", {"people": 6, "group_size": 1, "noise": 0}, "same for every", "runs from"),
-        ("techniques-compared", {"epsilon": 10000}, "e^{10000}", "10³⁰⁴"),
-        ("randomised-response", {"p": 1}, "hides nothing", "The coin limits"),
-        ("anonymity", {"other_age_band": 10}, "are 10 and 10 years", "other age bands"),
+        (
+            "randomised-response",
+            {"p": 1, "epsilons": [1, 100], "models": ["linear"]},
+            "hides nothing",
+            "The coin limits",
+        ),
+        (
+            "anonymity",
+            {"other_age_band": 10, "ks": [4], "repeats": 1},
+            "are 10 and 10 years",
+            "other age bands",
+        ),
         (
             "hidden-populations",
             {"trait_refusal": 0.2},
@@ -43,17 +52,15 @@ pytestmark = pytest.mark.site
         ),
     ],
 )
-def test_the_page_follows_its_parameters(name, values, true, false, tmp_path):
-    table = privex.load_dataset("diabetes").frame[["bmi", "bp", "progression"]]
-    table.set_axis(["bmi", "bp", "visit #2"], axis=1).to_csv(tmp_path / "t.csv", index=False)
-    chapter = find_chapter(name)
-    cells = execute(replace(chapter, values=chapter.quick | values), {}, tmp_path).cells
-    said = [cell.source for cell in cells if cell.cell_type == "markdown"]
-    said += [
-        o.data[MIME]["myst"]
-        for c in cells
-        for o in c.get("outputs", ())
-        if MIME in o.get("data", ())
-    ]
-    text = " ".join(" ".join(said).split())
+def test_the_page_follows_its_parameters(name, values, true, false, run_chapter):
+    table = privex.load_dataset("diabetes").frame[["bmi", "bp", "progression"]][:120]
+    table.set_axis(["bmi", "bp", "visit #2"], axis=1).to_csv("t.csv", index=False)
+    text, _ = run_chapter(name, **values)
     assert true in text and false not in text
+
+
+def test_the_techniques_go_on_without_tenseal_and_at_any_epsilon(run_chapter, monkeypatch):
+    monkeypatch.setattr("privex.lifecycle.homomorphic.available", lambda: False)
+    text, names = run_chapter("techniques-compared", epsilon=10_000, rounds=10)
+    assert "TenSEAL" in text and "Homomorphic encryption" not in set(names["results"]["method"])
+    assert "e^{10000}" in text and "10³⁰⁴" not in text

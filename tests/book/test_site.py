@@ -7,6 +7,7 @@ import json
 import os
 import re
 import zipfile
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -77,7 +78,7 @@ def test_a_page_works_offline_and_fits_a_phone(site, tab, page):
 
 def test_no_link_is_broken_and_no_path_leaks(site):
     texts = {path.resolve(): path.read_text() for path in (site / f"{p}.html" for p in PAGES)}
-    pages = {path: BeautifulSoup(text, "html.parser") for path, text in texts.items()}
+    pages = {path: parsed(path) for path in texts}
     anchors = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
     broken = []
     for path, page in pages.items():
@@ -122,8 +123,13 @@ def test_a_search_finds_a_title_or_a_term_first(site, tab):
             assert first(text)[2] == f"#{term['id']}"
 
 
+@cache
+def parsed(path):
+    return BeautifulSoup(path.read_text(), "html.parser")
+
+
 def soup(site, page):
-    return BeautifulSoup((site / f"{page}.html").read_text(), "html.parser").article
+    return parsed((site / f"{page}.html").resolve()).article
 
 
 def test_the_abstract_is_short_and_its_numbers_lead_to_their_files(site):

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 
 import privex
-from privex.book import words
+from privex.book import studies, words
 from privex.book.build import Built
 from privex.book.readme import copy_findings
-from privex.findings import tradeoff
 
 #: Method, k, linkage risk, drift and R².
 SETTINGS = [
@@ -29,19 +28,47 @@ RESULTS = pd.DataFrame(
 ).assign(dataset="iris", protocol="controlled", model="svr")
 
 
-def test_the_best_method_is_chosen_among_those_that_reach_the_risk():
+def test_the_best_method_is_chosen_among_those_that_reach_the_risk(defined_in):
+    best_methods = defined_in("equal-risk")["best_methods"]
     results = RESULTS.assign(linkage_risk=RESULTS["linkage_risk"] - 1e-9)
-    best = pd.concat(tradeoff.best_methods(results, risk) for risk in (0.05, 0.1, 0.3))
+    best = pd.concat(best_methods(results, risk) for risk in (0.05, 0.1, 0.3))
     assert best["method"].tolist() == ["laplace", "mdav"]
     assert [ratio.value for ratio in best["floors"]] == pytest.approx([3, 1.5])
     assert all(lead.low > 1 for lead in best["lead"])
 
 
-def test_damage_counts_only_settings_that_protect_and_models_that_predict():
-    damages = tradeoff.damage(RESULTS, 0.3).set_index(["method", "k"])
+def test_damage_counts_only_settings_that_protect_and_models_that_predict(defined_in):
+    damage = defined_in("equal-risk")["damage"]
+    damages = damage(RESULTS, 0.3).set_index(["method", "k"])
     assert "pca" not in damages.index
     assert damages.loc[("laplace", 1), ["r2_lost", "floors"]].tolist() == pytest.approx([0.01, 2.5])
-    assert tradeoff.damage(RESULTS.assign(r2=0.05), 1).empty
+    assert damage(RESULTS.assign(r2=0.05), 1).empty
+
+
+def test_each_split_is_paired_with_its_own_floor():
+    results = pd.DataFrame(
+        {
+            "method": ["bootstrap", "Double", "Exact"] * 2,
+            "repeat": [0, 0, 0, 1, 1, 1],
+            "drift": [0.1, 0.2, 1e-15, 0.4, 0.8, 0],
+        }
+    ).assign(k=0.0, r2=0.5, mean_rank_correlation=1.0)
+    assert studies.medians(results)["drift"].map(studies.drift_text).tolist() == [
+        "0.25",
+        "0.50",
+        "<0.001",
+    ]
+    assert studies.floor_ratios(results).loc["Double", 0].tolist() == pytest.approx([2, 2, 2])
+
+
+def test_a_trial_on_chosen_members_is_their_own_least_squares_fit():
+    data = privex.load_dataset("diabetes")
+    members = np.arange(len(data.target)) % 3 == 0
+    x, y = data.features.to_numpy(), data.target.to_numpy()
+    means = x[members].mean(axis=0)
+    weights = np.linalg.lstsq(x[members] - means, y[members])[0]
+    fit = studies.refit(studies.trial(data, "linear", 0, members), studies.Setting("identity"))
+    np.testing.assert_allclose(fit.explanation, weights * (x[~members] - means))
 
 
 def test_the_figure_draws_each_model_apart_as_a_multiple_of_its_own_floor():

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from privex.book.claims import CLAIMS, Check, Limits, judge, overview, standing, verdict
 from privex.estimates import Estimate
-from privex.findings.claims import CLAIMS, Check, Limits, judge, overview, standing, verdict
 from privex.study.models import TALK_MODELS
 from privex.study.summary import interval
 

@@ -1,0 +1,60 @@
+"""What single chapters compute, on cases whose answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+
+import privex
+from privex.lifecycle import attacks, homomorphic
+from privex.study.trainers import plain_trainer
+
+DIABETES = privex.load_dataset("diabetes").frame
+TABLE = DIABETES.to_numpy()
+
+
+def test_exactly_the_lossless_techniques_leave_explanations_unchanged(run_chapter):
+    results = run_chapter("techniques-compared", repeats=1)[1]["results"]
+    same = results[results["drift"] < 1e-3]
+    lossless = {"No protection", "Encryption at rest", "Federated analytics", "Federated learning"}
+    lossless |= {"Homomorphic encryption"} if homomorphic.available() else set()
+    assert set(same["method"]) == lossless
+    assert np.ptp(same["r2"]) < 1e-4
+
+
+@pytest.mark.parametrize("k", [5, 40, 442])
+def test_the_model_is_trained_on_a_table_as_anonymous_as_the_guarantee_says(defined_in, k):
+    chapter = defined_in("techniques-compared", group_size=k, COLUMNS=DIABETES.columns)
+    release = pd.DataFrame(chapter["anonymised"](TABLE, None), columns=DIABETES.columns)
+    assert privex.k_anonymity(release, ["age", "sex", "bmi"]) >= k
+
+
+def test_a_model_that_memorises_leaks_everything_and_one_that_ignores_its_data_nothing(defined_in):
+    rng = np.random.default_rng(0)
+    half, fixed = attacks.random_half(len(TABLE), rng), plain_trainer()(TABLE, rng)
+    secret = {"secret": 1, "prior": DIABETES["sex"].value_counts(normalize=True)}
+    chapter = defined_in("attacks", table=TABLE, halves=[half], false_positives=0.05, **secret)
+
+    def successes(train):
+        shadows = attacks.train_shadows(train, TABLE, 8, rng)
+        people = [chapter["attacked"](train(TABLE[h], rng), h, shadows) for h in (half, ~half)]
+        return chapter["successes"](pd.concat(people).assign(repeat=0)).iloc[0]
+
+    leaky = successes(lambda table, _: KNeighborsRegressor(1).fit(table[:, :-1], table[:, -1]))
+    safe = successes(lambda *_: fixed)
+    assert leaky["loss"] == 1 and leaky["shadow"] > 0.5
+    assert safe["loss"] == pytest.approx(0.05, abs=0.01) and safe["extra"] == pytest.approx(0)
+    assert chapter["copied"](fixed, 0, 11) == pytest.approx(
+        {"fidelity": 1, "copy_drift": 0}, abs=1e-9
+    )
+    assert chapter["weight_error"](fixed, half) < 1e-9
+
+
+def test_the_epsilons_of_iris_are_those_of_the_packages_noise(defined_in):
+    iris = privex.load_dataset("iris").features
+    found = defined_in("protection")["laplace_epsilons"](iris.assign(constant=3), 1.5)
+    assert found.tolist() == pytest.approx([5.02, 6.36, 3.86, 3.64, 0], abs=0.005)
+    # The mean size of Laplace noise is its scale.
+    many = pd.concat([iris] * 100, ignore_index=True)
+    scales = (privex.mask(many, "laplace", 1.5, seed=0) - many).abs().mean()
+    np.testing.assert_allclose(found[:4], (iris.max() - iris.min()) / scales, rtol=0.03)
