@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# A file's tests stay together, since they share what is slow to set up.
+PARALLEL := -n auto --dist loadfile
 
 .PHONY: book quick pdf readme test test-all lint
 
@@ -17,10 +19,10 @@ readme: $(VENV)/installed
 	$(BIN)/python -c "from privex.book.readme import refresh; refresh(print)"
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -m "not site"
+	$(BIN)/pytest $(PARALLEL) -m "not site"
 
 test-all: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

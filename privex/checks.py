@@ -10,6 +10,8 @@ import pandas as pd
 
 from privex.errors import PrivexError, unknown
 
+Seed = int | np.random.Generator | None
+
 
 def as_frame(table: Any, what: str = "The table") -> pd.DataFrame:
     """A DataFrame with at least one cell and no repeated column name."""
@@ -77,6 +79,28 @@ def whole_number(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
+def probability(value: Any, name: str) -> float:
+    """``value`` as a float, if it lies between 0 and 1."""
+    if not is_number(value) or not 0 <= value <= 1:
+        raise PrivexError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def positive(value: Any, name: str) -> float:
+    """``value`` as a float, if it is finite and above 0."""
+    if not is_number(value) or value <= 0:
+        raise PrivexError(f"{name} must be a finite number above 0, not {value!r}.")
+    return float(value)
+
+
+def declared_range(bounds: Any) -> tuple[float, float]:
+    """``bounds`` as (low, high), if they are two finite numbers in that order."""
+    ends = list(bounds) if np.iterable(bounds) else []
+    if len(ends) != 2 or not all(map(is_number, ends)) or ends[0] >= ends[1]:
+        raise PrivexError(f"Bounds must be two numbers, the lower one first, not {bounds!r}.")
+    return float(ends[0]), float(ends[1])
+
+
 def is_number(value: Any) -> bool:
     """Whether ``value`` is a finite real number, and not True or False."""
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
@@ -88,6 +112,7 @@ def spread(values: np.ndarray) -> np.ndarray:
     return np.where(varies, values.std(axis=0, ddof=int(len(values) > 1)), 1.0)
 
 
-def fresh_generator(seed: int | None) -> np.random.Generator:
-    """Randomness from the operating system, unless a seed is given."""
-    return np.random.default_rng(None if seed is None else whole_number(seed, "The seed", 0))
+def randomness(seed: Seed) -> np.random.Generator:
+    """A generator that continues a given one, starts from a seed, or is fresh for ``None``."""
+    plain = not (seed is None or isinstance(seed, np.random.Generator))
+    return np.random.default_rng(whole_number(seed, "The seed", 0) if plain else seed)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,9 @@ import pytest
 
 import privex
 from privex.errors import Unavailable
+
+# The test processes fill the cores, so the libraries within each keep to one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

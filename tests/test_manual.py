@@ -69,6 +69,6 @@ def test_one_entry_each_adds_a_method_an_attack_a_model_and_a_data_set(monkeypat
     assert style("swap")["label"] == "Rank swapping"
 
     find_chapters.cache_clear()
-    assert "chapters/experiments/sales-noise" in contents()["The evidence"]
+    assert "chapters/evidence/sales-noise" in contents()["The evidence"]
     monkeypatch.setattr(chapter_page, "say", lambda text: None)
     assert "sales" in chapter_page.covered(None)

@@ -12,9 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from privex.checks import as_frame, is_number, numbers, whole_number
+from privex.checks import (
+    Seed,
+    as_frame,
+    declared_range,
+    is_number,
+    numbers,
+    positive,
+    randomness,
+    whole_number,
+)
 from privex.errors import PrivexError
-from privex.lifecycle.checks import Seed, declared_range, positive, randomness
 from privex.lifecycle.randomised_response import randomise_numbers
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
 from privex.masking.methods import private

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import beta
 
-from privex.checks import is_number, whole_number
+from privex.checks import Seed, is_number, randomness, whole_number
 from privex.errors import PrivexError
-from privex.lifecycle.checks import Seed, randomness
 
 _THRESHOLDS = np.linspace(0, 1, 201)
 

@@ -13,10 +13,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, numbers, whole_number
+from privex.checks import (
+    Seed,
+    as_frame,
+    declared_range,
+    numbers,
+    positive,
+    probability,
+    randomness,
+    whole_number,
+)
 from privex.errors import PrivexError, unknown
 from privex.estimates import Estimate, Z, wilson_limits
-from privex.lifecycle.checks import Seed, declared_range, positive, probability, randomness
 
 
 @dataclass(frozen=True)

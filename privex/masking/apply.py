@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, as_table, column_list, fresh_generator
+from privex.checks import Seed, as_frame, as_table, column_list, randomness
 from privex.errors import PrivexError
 from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
@@ -19,7 +19,7 @@ def mask(
     k: float = 5,
     columns: Iterable[Hashable] | None = None,
     scale: bool = True,
-    seed: int | None = None,
+    seed: Seed = None,
     *,
     target: Hashable | None = None,
 ) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def mask(
             f"{method} needs them all. Replace it, or use make_release, which fills in means."
         )
     recipe = Recipe(chosen, k, names, target, plain=True, scale=scale)
-    made = recipe.apply(table, fresh_generator(seed))
+    made = recipe.apply(table, randomness(seed))
     for note in filter(None, [*made.notes, chosen.uses_mdav and blocking_note(len(frame))]):
         warnings.warn(str(note), stacklevel=2)
     if len(release := made.table) != len(frame) or invents:

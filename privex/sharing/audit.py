@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from privex.checks import as_frame, fresh_generator, whole_number
+from privex.checks import as_frame, randomness, whole_number
 from privex.errors import PrivexError
 from privex.measures.attacks import RISKS, STRONGEST
 from privex.sharing.advice import advice
@@ -116,7 +116,7 @@ class Audit:
         if choice is None:
             raise PrivexError(f"This audit recommends no release. {self}")
         recipe, roles = problem.recipe(choice.candidate), choice.whole.roles
-        return handed_over(self.table, *share(problem.table, recipe, roles, fresh_generator(seed)))
+        return handed_over(self.table, *share(problem.table, recipe, roles, randomness(seed)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html, results.csv and audit.json. None is replaced until all are ready."""

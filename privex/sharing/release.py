@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, fresh_generator
+from privex.checks import as_frame, randomness
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, Refused, quoted
 from privex.masking.methods.microaggregation import blocking_note
@@ -59,7 +59,7 @@ def make_release(
     chosen, table = find_method(method), checked_table(frame)
     roles = assign_roles(table, columns, keep, drop, target, person)
     recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=read_schema(schema))
-    return handed_over(frame, *share(table, recipe, roles, fresh_generator(seed)))
+    return handed_over(frame, *share(table, recipe, roles, randomness(seed)))
 
 
 def write_release(
@@ -91,7 +91,7 @@ def write_release(
     read = read_source(file, as_typed=kept, skip=skip, needed=needed, person=person, **reading)
     roles = assign_roles(read.table, columns, keep, drop, target, person)
     recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=declared)
-    table, report = share(read.table, recipe, roles, fresh_generator(seed), read.verbatim)
+    table, report = share(read.table, recipe, roles, randomness(seed), read.verbatim)
     write_table(table, output, recipient, retype=not read.stores_types)
     source, written = Origin.of_file(file, read), Origin(output, file_checksum(output), table.shape)
     report = report.read_from(original=source, release=written)

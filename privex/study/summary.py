@@ -1,4 +1,4 @@
-"""Summaries of a study's table: bands, intervals, and methods compared at equal risk."""
+"""Summaries of a study's table: intervals, means, and methods compared at equal risk."""
 
 from typing import Any
 
@@ -109,14 +109,6 @@ def masked_rows(results: pd.DataFrame) -> pd.DataFrame:
 def control_rows(results: pd.DataFrame, control: str = "bootstrap") -> pd.DataFrame:
     """The rows of one control; by default the resampling floor."""
     return results[results["method"] == control]
-
-
-def bands(results: pd.DataFrame, measure: str, by: list[str]) -> pd.DataFrame:
-    """The measure's ``median`` in each group, with ``low`` and ``high`` around the middle 80%."""
-    grouped = results.groupby(by, sort=False)[measure]
-    return pd.DataFrame(
-        {"low": grouped.quantile(0.1), "median": grouped.median(), "high": grouped.quantile(0.9)}
-    ).reset_index()
 
 
 def at_risk(results: pd.DataFrame, risk: float, measure: str = "drift") -> pd.DataFrame:

@@ -6,9 +6,9 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 import privex
-from privex.findings.brackets import AtRisk
-from privex.study.example import example
+from privex.book.equal_risk import AtRisk, first_games
 from privex.study.explainers import EXPLAINERS, check_explainer, record_output
+from privex.study.split import split_dataset
 from privex.study.summary import at_risk
 from privex.tables.datasets import Dataset
 
@@ -34,7 +34,7 @@ def test_every_explainer_tells_no_masking_from_chance(name, model):
 
 
 def test_several_classes_explain_the_true_one():
-    games, split = example(IRIS, "logistic", 0)
+    games, split = first_games(IRIS, "logistic", 0), split_dataset(IRIS)
     truth = split.test_target.astype(int)
     chances = games.model.predict_proba(np.vstack([split.test, split.baseline]))
     expected = chances[np.arange(len(truth)), truth] - chances[-1, truth]
