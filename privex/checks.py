@@ -37,6 +37,14 @@ def as_table(table: Any) -> pd.DataFrame:
     return frame
 
 
+def with_columns(table: pd.DataFrame, columns: Any) -> pd.DataFrame:
+    """`DataFrame.assign`, for a table or dict of columns with any names, ``self`` included."""
+    table = table.copy(deep=False)
+    for name, column in columns.items():
+        table[name] = column
+    return table
+
+
 def column_list(frame: pd.DataFrame, columns: Iterable[Hashable] | str | None) -> list[Hashable]:
     """The named columns, each once, or all of them for ``None``."""
     if columns is None:

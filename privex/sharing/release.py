@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, randomness
+from privex.checks import as_frame, randomness, with_columns
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, Refused, quoted
 from privex.masking.methods.microaggregation import blocking_note
@@ -140,7 +140,8 @@ def share(
             "larger k, drop or coarsen rare columns, or use a method that does not keep "
             "covariances, such as mdav."
         )
-    shuffled = release.table.assign(**verbatim).sample(frac=1, random_state=rng, ignore_index=True)
+    written = with_columns(release.table, verbatim)
+    shuffled = written.sample(frac=1, random_state=rng, ignore_index=True)
     return shuffled, replace(report, notes=_notes(recipe, typed))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from privex.checks import with_columns
 from privex.estimates import Estimate
 from privex.masking.release import Recipe, Release
 from privex.measures.attacks import assess, usual_attacks
@@ -75,9 +76,9 @@ def report_on(
     ``verbatim`` has kept columns as they are to be written, which may tell more people apart.
     """
     table = original.drop(columns=roles.dropped, errors="ignore")
-    typed = {} if verbatim is None else {n: c for n, c in verbatim.items() if n != roles.target}
-    people = People(table.assign(**typed), holdout, roles.target, roles.known, person_ids)
-    threat = ThreatModel(people, replace(release, table=release.table.assign(**typed)), seed)
+    typed = {} if verbatim is None else verbatim.drop(columns=[roles.target], errors="ignore")
+    people = People(with_columns(table, typed), holdout, roles.target, roles.known, person_ids)
+    threat = ThreatModel(people, replace(release, table=with_columns(release.table, typed)), seed)
     figures = assess(threat, (*usual_attacks(), "counts", "uniform_groups", *attacks))
     # Of a release that was made elsewhere, nobody has said which columns are masked.
     changed = changes(table, release, release.masked if release.recipe else table, people.ids_at())

@@ -50,7 +50,8 @@ class Search:
     """Every setting runs on the first splits, and on the rest only once it leads on drift.
 
     ``models`` are those that predict the target, and ``untried`` gives the columns that stopped a
-    method from being tried at all. After `run`, ``choice`` is the recommendation, if any.
+    method from being tried at all. After `run`, ``choice`` is the recommendation, if any, and
+    ``settings`` has a row per scope, method and k.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -68,6 +69,7 @@ class Search:
         self._screen()
         while self.choice is None and (best := self._best()):
             self.choice = self._confirmed(best)
+        self.settings = self._settings()
         return self
 
     @property
@@ -76,7 +78,13 @@ class Search:
         return pd.concat([self._tried, *self._fresh], ignore_index=True)
 
     @property
-    def settings(self) -> pd.DataFrame:
+    def outcome(self) -> str:
+        """``recommended``, ``nothing_qualifies`` or ``no_model_predicts``."""
+        if self.choice:
+            return "recommended"
+        return "nothing_qualifies" if self.models else "no_model_predicts"
+
+    def _settings(self) -> pd.DataFrame:
         """Each setting's means on the splits used to choose, and any ``fault`` against it."""
         rows = masked_rows(self._tried)
         rows = rows[rows["model"].isin(self.models or rows["model"])]
@@ -87,13 +95,6 @@ class Search:
         ]
         means = setting_means(rows, KEY)
         return means[[STRONGEST, "drift", "membership_risk"]].assign(fault=faults)
-
-    @property
-    def outcome(self) -> str:
-        """``recommended``, ``nothing_qualifies`` or ``no_model_predicts``."""
-        if self.choice:
-            return "recommended"
-        return "nothing_qualifies" if self.models else "no_model_predicts"
 
     def _screen(self) -> None:
         controls = [Candidate(self._candidates[0].scope, setting) for setting in _CONTROLS]
@@ -115,9 +116,9 @@ class Search:
         """The setting with the least drift of those that pass on all the splits."""
         named = {candidate.key: candidate for candidate in self._candidates}
         while self.models:
-            faults = self.settings.dropna(subset="drift").sort_values("drift", kind="stable")[
-                "fault"
-            ]
+            faults = (
+                self._settings().dropna(subset="drift").sort_values("drift", kind="stable")["fault"]
+            )
             ranked = [named[k] for k, f in faults.items() if not f or named[k] in self._hopeful]
             if not ranked or ranked[0] not in self._hopeful:
                 return next(iter(ranked), None)

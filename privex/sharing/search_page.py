@@ -39,15 +39,15 @@ def search_values(search: Search) -> dict[str, Any]:
 
 def draw_settings(axes: Axes, search: Search, risk: str) -> None:
     """Every setting's drift against one risk. Filled marks are within all the limits."""
-    limits, points = search.problem.limits, search.settings
+    limits, means = search.problem.limits, search.settings
     least, limit = (_LEAST_LINKAGE, limits.risk) if risk == STRONGEST else (0, limits.membership)
-    points["x"], points["y"] = points[risk].clip(least), points["drift"].clip(_LEAST_DRIFT)
+    points = means.assign(x=means[risk].clip(least), y=means["drift"].clip(_LEAST_DRIFT))
     curves = points.dropna(subset=["x", "y"]).groupby(["scope", "method"], sort=False)
     for (scope, method), rows in curves:
         look, within = style(str(method)), rows[rows["fault"] == ""]
-        hollow = look | {"markerfacecolor": "white", "markeredgecolor": look["color"], "label": ""}
-        line = _LINES[scope]
-        axes.plot(rows["x"], rows["y"], line, linewidth=0.9, markeredgewidth=0.8, **hollow)
+        colour, marker = look["color"], look["marker"]
+        axes.plot(rows["x"], rows["y"], _LINES[scope], color=colour, linewidth=0.9)
+        axes.scatter(rows["x"], rows["y"], 16, "white", marker=marker, edgecolors=colour, zorder=2)
         axes.plot(within["x"], within["y"], linestyle="", markersize=5, markeredgewidth=0, **look)
     for scope in points.index.unique("scope"):
         words = fill(SCOPES[scope].capitalize(), 22)

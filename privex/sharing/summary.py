@@ -1,13 +1,14 @@
 """A report in words, the same in a terminal and on its page."""
 
 import numpy as np
+import pandas as pd
 
 from privex.errors import quoted
 from privex.estimates import Estimate
 from privex.measures.attacks import ATTACKS, STRONGEST
 from privex.measures.span import fails_span_attack
 from privex.sharing.comparison import Comparison
-from privex.sharing.report import Report, by_column, secrets
+from privex.sharing.report import Report, by_column
 from privex.study.summary import WEAK_R2
 from privex.study.words import count, label, number, on_scale, percent, some, with_limits
 
@@ -182,13 +183,15 @@ def _exposed(report: Report) -> list[str]:
         for name, amount in uniform[:_MOST_SECRETS]
         if amount
     ]
-    guessed = {n: s for n, s in secrets(report.figures).items() if s.get("outsiders", -1) >= 0}
-    if guessed:
-        name = max(guessed, key=lambda n: guessed[n]["members"] - guessed[n]["outsiders"])
+    members, outsiders = (
+        pd.Series(by_column(report.figures, side), dtype=float) for side in ("members", "outsiders")
+    )
+    if len(excess := (members - outsiders).dropna()):
+        name = excess.idxmax()
         lines.append(
             f"What the table lets anyone guess. The intruder guesses {name!r} for "
-            f"{percent(guessed[name]['members'])} of the people in it, and for "
-            f"{percent(guessed[name]['outsiders'])} of people who are not."
+            f"{percent(members[name])} of the people in it, and for "
+            f"{percent(outsiders[name])} of people who are not."
         )
     if not np.isnan(outliers := report.value("outlier_membership_risk")):
         lines.append(

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from privex.checks import whole_number
+from privex.checks import whole_number, with_columns
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, unknown
 from privex.progress import progress_bar
@@ -145,7 +145,7 @@ def read_source(
         lenient = {*kept, *skip, *people} - set(needed)
         table, notes = typed_table(grid, Hints(decimal, dates, missing, text, lenient))
         return Reading(
-            table.assign(**whose),
+            with_columns(table, whose),
             pd.DataFrame(verbatim, index=table.index),
             grid.notes + notes,
             file_checksum(file),

@@ -142,6 +142,13 @@ def test_a_stray_word_in_a_kept_column_matters_only_if_it_is_the_target(table):
     assert "long" in Path("out.csv").read_text()
 
 
+@pytest.mark.parametrize("option", ["--keep", "--person"])
+def test_a_column_may_have_any_name(table, option):
+    table.rename(columns={"id": "self"}).to_csv("in.csv", index=False)
+    run(f"mask in.csv --method mdav -k 3 {option} self -o out.csv")
+    assert ("self" in pd.read_csv("out.csv")) == (option == "--keep")
+
+
 def test_a_lone_value_that_noise_leaves_as_it_is_draws_a_note(table):
     table.assign(dose=[7.25] + [None] * 119, blank=None).to_csv("in.csv", index=False)
     result = run("mask in.csv --method laplace -k 1 --drop id,ward -o out.csv")

@@ -105,7 +105,7 @@ def test_each_record_is_explained_by_a_model_of_its_own_class():
 
 
 @pytest.mark.parametrize("mask_target", [False, True])
-@pytest.mark.parametrize("form", [lambda f: f, lambda f: f.reset_index(drop=True), np.asarray])
+@pytest.mark.parametrize("form", [lambda f: f, lambda f: f.reset_index(drop=True)])
 def test_a_method_that_only_sorts_has_the_risk_of_no_masking(form, mask_target):
     def sort(frame, k):
         return form(frame.sort_values("bmi"))
@@ -136,11 +136,17 @@ def test_an_unmasked_target_follows_the_rows_that_a_method_keeps():
     assert row["drift"] < 1e-6 and row[BY_ROW].isna().all()
 
 
-@pytest.mark.parametrize("name", ["progression", "target"])
-def test_a_function_finds_a_masked_target_under_either_name(name):
+def test_a_function_finds_a_masked_target_under_its_own_name():
     def doubled(frame, k):
-        return frame.assign(**{name: 2 * frame[name]})
+        return frame.assign(progression=2 * frame["progression"])
 
-    assert last_row("diabetes", {doubled: [1]}, "linear", mask_target=True)[
-        "drift"
-    ] == pytest.approx(1)
+    row = last_row("diabetes", {doubled: [1]}, "linear", mask_target=True)
+    assert row["drift"] == pytest.approx(1)
+
+
+def test_a_function_must_return_a_data_frame():
+    def bare(frame, k):
+        return frame.to_numpy()
+
+    with pytest.raises(privex.PrivexError, match="must return a DataFrame"):
+        last_row("diabetes", {bare: [1]}, "linear")
