@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, column_list, numbers, positive, whole_number
+from privex.checks import as_frame, column_list, numbers, whole_number
 from privex.errors import PrivexError
+from privex.lifecycle.checks import positive
 from privex.masking.methods.generalise import band_middles, suppressed
 from privex.measures.anonymity import class_counts, class_labels
 

@@ -12,17 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from privex.checks import (
-    Seed,
-    as_frame,
-    declared_range,
-    is_number,
-    numbers,
-    positive,
-    randomness,
-    whole_number,
-)
+from privex.checks import Seed, as_frame, is_number, numbers, randomness, whole_number
 from privex.errors import PrivexError
+from privex.lifecycle.checks import declared_range, positive
 from privex.lifecycle.randomised_response import randomise_numbers
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
 from privex.masking.methods import private

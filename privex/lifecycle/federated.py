@@ -11,17 +11,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from privex.checks import (
-    Seed,
-    as_frame,
-    is_number,
-    numbers,
-    positive,
-    probability,
-    randomness,
-    whole_number,
-)
+from privex.checks import Seed, as_frame, is_number, numbers, randomness, whole_number
 from privex.errors import PrivexError, unknown
+from privex.lifecycle.checks import positive, probability
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
 
 SERVER = "server"

@@ -13,18 +13,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from privex.checks import (
-    Seed,
-    as_frame,
-    column_list,
-    numbers,
-    positive,
-    probability,
-    randomness,
-    whole_number,
-)
+from privex.checks import Seed, as_frame, column_list, numbers, randomness, whole_number
 from privex.errors import PrivexError
 from privex.estimates import Estimate, Z
+from privex.lifecycle.checks import positive, probability
 
 
 def contact_network(

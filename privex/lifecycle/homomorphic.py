@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import Chebyshev
 
-from privex.checks import as_frame, declared_range, is_number, numbers, whole_number
+from privex.checks import as_frame, is_number, numbers, whole_number
 from privex.errors import PrivexError
+from privex.lifecycle.checks import declared_range
 
 #: The bits of the prime that holds the result, of the prime that each multiplication uses up,
 #: and of the one for the keys.

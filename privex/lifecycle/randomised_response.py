@@ -13,18 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import (
-    Seed,
-    as_frame,
-    declared_range,
-    numbers,
-    positive,
-    probability,
-    randomness,
-    whole_number,
-)
+from privex.checks import Seed, as_frame, numbers, randomness, whole_number
 from privex.errors import PrivexError, unknown
 from privex.estimates import Estimate, Z, wilson_limits
+from privex.lifecycle.checks import declared_range, positive, probability
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def test_the_three_commands_say_the_same_of_one_release(tmp_path, monkeypatch):
     evaluated = run(f"evaluate in.csv ordered.csv {options}")
 
     assert points(audited, "What changed") == points(masked, "What changed")
-    # After membership, which only the audit can measure here, come copies, k and the nearest record.
+    # Only the audit can measure membership. Then come copies, k and the nearest record.
     risks = [points(text, "What it discloses")[1:5] for text in (audited, masked, evaluated)]
     assert risks[0] == risks[1] == risks[2] and f"k = {advice['k']}" in risks[0][1]
 
