@@ -54,7 +54,7 @@ page.say(f"""
 
     Every column is protected. Each of {count(repeats, "split")} samples up to {panel.ROWS:,} rows,
     releases 80% of them, and explains {panel.RECORDS} of the rest. The floor is a mean over
-    {panel.FLOOR_DRAWS} bootstrap samples a split. MDAV has groups of {panel.SETTINGS["mdav"]}, CART has
+    {panel.DRAWS} bootstrap samples a split. MDAV has groups of {panel.SETTINGS["mdav"]}, CART has
     leaves of {panel.SETTINGS["cart"]}, and distilling has leaves of {panel.SETTINGS["distilled"]}. Private
     moments has ε = {panel.SETTINGS["private_moments"]}, with bounds read from the data, which flatters it
     and voids its guarantee.
