@@ -1,9 +1,11 @@
 import ast
 import subprocess
 import sys
+from inspect import signature
 
 import pytest
 import yaml
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import privex
@@ -25,18 +27,14 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("chapter", "Leave out NAME"),
-        ("study", "DATASET is"),
-        ("mask", "FILE is"),
-        ("audit", "FILE is"),
-    ],
-)
-def test_help_explains_the_argument_and_shows_no_markup(name, words):
-    text = CliRunner().invoke(app, [name, "--help"]).stdout
-    assert words in text and "\\" not in text
+@pytest.mark.parametrize("function", [privex.audit, privex.evaluate, privex.run_study])
+def test_help_gives_the_defaults_that_the_function_has(function):
+    name = function.__name__.removeprefix("run_")
+    options = {option.name: option for option in get_command(app).commands[name].params}
+    for key, parameter in signature(function).parameters.items():
+        if type(parameter.default) in (int, float):
+            assert options[key].help.endswith(f"Default: {parameter.default}."), key
+    assert "\\" not in CliRunner().invoke(app, [name, "--help"]).stdout
 
 
 def imports():

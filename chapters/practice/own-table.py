@@ -189,10 +189,11 @@ if report:
     page.say(f"{fence}text\n{session}\n{fence}")
     page.say("""
         What it prints is the report on a release, which the audit and `privex evaluate` give too.
-        The audit's has outsiders to compare with, so it can say more of what is not protected.
+        The audit has trained models and set outsiders aside, so its report can say more.
     """)
-    exposed = summary.sections(report).get("What is not protected", [])
-    page.say("\n".join(f"- {prose(point)}" for point in exposed))
+    said = summary.sections(report)
+    for heading in filter(said.get, ("How far explanations moved", "What is not protected")):
+        page.say("\n".join([f"*{heading}*\n", *(f"- {prose(point)}" for point in said[heading])]))
 else:
     page.say("With no recommendation, there is no release to write.")
 folder.cleanup()

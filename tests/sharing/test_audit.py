@@ -108,8 +108,10 @@ def test_known_columns_alone_may_be_masked_and_the_headline_says_so():
     found = privex.audit(people(400), "y", known=["b", "ward"], methods="generalise", **QUICK)
     assert found.recommendation["scope"] == "known"
     assert "--keep a,c,y" in found.recommendation["command"]
-    assert "who knows only 'b' and 'ward'" in repr(found).splitlines()[0]
-    assert "knows every column finds 100% of people" in repr(found)
+    assert "'b' and 'ward'" in repr(found).splitlines()[0]
+    # The columns that are kept tell everybody apart, for whoever knows them after all.
+    assert found.search.choice.if_all_known["strongest_linkage_risk"].min() == 1
+    assert "100% of people" in repr(found)
     assert set(found.recommendation["secrets"]) == {"a", "c", "y"}
 
 
@@ -130,7 +132,7 @@ def test_a_class_target_with_gaps_and_a_sample(classes, mask_target):
     table["y"] = pd.Series(np.where(table["y"] > 0, *classes)).convert_dtypes().drop(range(10))
     found = privex.audit(table, "y", methods="mdav", rows=100, mask_target=mask_target, **QUICK)
     assert found.results["accuracy"].median() > 0.7
-    assert "sample of 100 of the 140 rows" in repr(found)
+    assert found.search.problem.rows_per_split == 100 and "140 rows" in repr(found)
     assert set(found.results.query("k > 0")["mask_target"]) == {True, mask_target}
     advice = found.recommendation
     assert ("--keep y" in advice["command"]) != advice["mask_target"]

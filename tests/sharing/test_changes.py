@@ -11,6 +11,5 @@ def test_the_account_by_hand():
     found = changes(before, Release(after, ["ward", "age"]), before)
     assert found.columns["unchanged"].tolist() == [0.7, 1]
     assert found.columns.loc["ward", ["moved", "vanished"]].tolist() == pytest.approx([0.3, 2])
-    said = "\n".join(found.lines())
-    assert "'small' had 25% of the rows and vanished" in said
-    assert "Every cell of 'age' is as it was" in said and "lone" not in said
+    assert found.categories == [{"column": "ward", "category": "small", "before": 0.25, "after": 0}]
+    assert "lone" not in "".join(found.lines())

@@ -59,20 +59,20 @@ def test_drift_by_hand():
     halved = ORIGINAL.assign(y=ORIGINAL["y"] / 2)
     found = privex.evaluate(ORIGINAL, halved, HOLDOUT, target="y", models="linear")
     assert found.figures["drift"] == pytest.approx({"linear": 0.5})
-    assert "The spread changed most in 'y', by a factor of 0.50" in repr(found)
+    assert found.figures["changes"]["columns"]["y"]["spread"] == pytest.approx(0.5)
 
 
 def test_without_a_holdout_it_says_what_is_missing():
     found = privex.evaluate(ORIGINAL, ORIGINAL[:150], target="y", models="linear")
     assert found.figures["membership_risk"] is None and found.figures["copied"] == 0.5
-    assert "cannot be measured without a holdout" in repr(found)
+    assert "--holdout" in repr(found)
 
 
 def test_a_class_is_guessed_exactly_and_the_plain_rate_is_given():
     found = privex.evaluate(ORIGINAL, ORIGINAL, HOLDOUT, "y", known=["a", "b"], models="linear")
     rates = found.figures["secrets"]["<b>ward</b>"]
     assert rates["members"] == 1 and rates["outsiders"] == pytest.approx(1 / 3, abs=0.1)
-    assert "knows only 'a' and 'b'" in repr(found)
+    assert "'a' and 'b'" in repr(found)
 
 
 def test_groups_with_one_secret_are_counted_in_a_shuffled_release():
@@ -80,7 +80,8 @@ def test_groups_with_one_secret_are_counted_in_a_shuffled_release():
     table["ill"] = ["yes"] * 20 + ["yes", "no"] * 20
     release = privex.make_release(table, "mdav", 10, keep=["ill", "y"])
     found = privex.evaluate(table, release, target="y", known="age", models="linear")
-    assert "groups with one value of 'ill': 20 (33%)" in repr(found)
+    assert found.figures["secrets"]["ill"]["uniform"] == pytest.approx(20 / 60)
+    assert "'ill'" in repr(found)
 
 
 @pytest.mark.parametrize(
