@@ -180,7 +180,7 @@ if report:
         printed = runner.invoke(app, shlex.split(audit.command)[1:], catch_exceptions=False)
     said = [line for line in printed.output.splitlines() if not line.startswith("Wrote ")]
     lines = [f"$ {audit.command}", *said]
-    session = "\n".join(fill(line, 78, subsequent_indent="  ") for line in lines)
+    session = "\n".join(fill(line, 68, subsequent_indent="  ") for line in lines)
     fence = "`" * (3 + session.count("`"))
     page.say("""
         The recommendation comes with a command. We ran it in a temporary folder, which is gone again, so this
