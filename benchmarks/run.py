@@ -23,8 +23,8 @@ from privex.threads import cores
 def measured(side: Callable[[], tuple[float, Any]]) -> tuple[float, Any, float]:
     """The side's seconds and answer, and the peak megabytes of its process or of any child."""
     seconds, answer = side()
-    person_ids = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    peak = max(resource.getrusage(owner).ru_maxrss for owner in person_ids)
+    owners = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    peak = max(resource.getrusage(owner).ru_maxrss for owner in owners)
     return seconds, answer, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 

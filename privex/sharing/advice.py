@@ -38,6 +38,7 @@ def advice(search: Search) -> Advice:
     scope, setting = choice.candidate
     lists = {
         "What is protected": _protected(search, choice),
+        "What is not protected if the intruder knows more": _if_all_known(choice),
         "What to weigh": _cautions(search, choice),
     }
     return Advice(
@@ -68,15 +69,17 @@ def _protected(search: Search, choice: Choice) -> list[str]:
     return [*points, copies]
 
 
+def _if_all_known(choice: Choice) -> list[str]:
+    if (rows := choice.if_all_known) is None:
+        return []
+    linkage, membership = (mean_over_splits(rows, m).value for m in (STRONGEST, "membership_risk"))
+    finds = f"finds {percent(linkage)} of people, and " * (linkage >= 0)
+    risk = on_scale(membership)
+    return [f"An intruder who knows every column {finds}has a membership risk of {risk}."]
+
+
 def _cautions(search: Search, choice: Choice) -> list[str]:
     problem, cautions = search.problem, []
-    if (rows := choice.if_all_known) is not None:
-        linkage, membership = (mean_over_splits(rows, m) for m in (STRONGEST, "membership_risk"))
-        finds = f"finds {percent(linkage.value)} of people, and " * (linkage.value >= 0)
-        cautions.append(
-            "The limits do not hold for an intruder who knows more than is assumed. One who "
-            f"knows every column {finds}has a membership risk of {on_scale(membership.value)}."
-        )
     if choice.figures["drift"].value >= 1:
         cautions.append("With a drift this high, do not rely on explanations from this release.")
     if problem.rows_per_split < (total := len(problem.design.data.target)):

@@ -140,6 +140,7 @@ class Audit:
             f"Masking audit of {self.origin.path.name if self.origin.path else 'a table'}",
             whole_page,
             report=self.report,
+            roles=self.search.problem.roles,
             origins={"original": self.origin},
             warnings=self.warnings,
             seed=self.search.problem.design.seed,

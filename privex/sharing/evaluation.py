@@ -102,7 +102,7 @@ class Evaluation:
         report, path = self.report, self.report.origins["release"].path
         title = f"Evaluation of {path.name if path else 'a release'}"
         values = {"origins": report.origins, "warnings": report.warnings, "seed": self.seed}
-        return render("report.html", title, whole_page, report, **values)
+        return render("report.html", title, whole_page, report, roles=report.roles, **values)
 
 
 def evaluate(

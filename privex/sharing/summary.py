@@ -20,7 +20,7 @@ NO_GUARANTEE = (
 _WORDED = {"information_loss", "blanked", "linkage_risk", "linkage_risk_with_kept", "span_risk"}
 _WORDED |= {"unrounded_linkage_risk", "attribute_risk", "copied"}
 _WORDED |= {"membership_risk", "membership_by_shadow"}
-_MOST_SECRETS = 5
+_MOST_SECRETS = 10
 
 
 def sections(report: Report) -> dict[str, list[str]]:
@@ -92,15 +92,13 @@ def _moved(comparison: Comparison) -> list[str]:
 
 def _disclosed(report: Report) -> list[str]:
     lines = [_membership(report.figures.get("membership_risk")), _copies(report)]
-    if STRONGEST in report.figures or report.value("k_anonymity") > 1:
-        people = " different people" * bool(report.roles.person)
-        lines.append(
-            f"k-anonymity on the masked columns: k = {report.value('k_anonymity'):,}{people}"
-        )
     lines += _linkage(report) + _labelled(report, links=False)
-    if outcome := span_outcome(report):
-        danger = ". Do not share this release" * fails_span_attack(report.value("span_risk"))
-        lines.append(f"Span attack, before any rounding: it solved for {outcome}{danger}")
+    if fails_span_attack(report.value("span_risk")):
+        lines.append(
+            f"The span attack solves for {span_outcome(report)}. Do not share this release."
+        )
+    elif report.recipe and (outcome := span_outcome(report)):
+        lines.append(f"Span attack, before any rounding: it solved for {outcome}")
     return lines
 
 
@@ -140,11 +138,15 @@ def _linkage(report: Report) -> list[str]:
         return [
             "Linkage is not measured, since the released rows could not be paired with people. "
             "That is no sign of safety: a shuffled release can still be linked."
+            + " If each row is somebody's, have the method keep their index."
+            * bool(report.recipe)
         ]
     shown = {name: with_limits(found, percent) for name, found in report.figures.items()}
     people, members = report.value("people"), report.value("members")
     sample = f"a random sample of {people:,} of the" if people < members else "all"
     lines = [
+        f"k-anonymity on the masked columns: k = {report.value('k_anonymity'):,}"
+        + " different people" * bool(report.roles.person),
         f"Linkage risk: {shown['linkage_risk']} by the nearest record on the masked columns, with "
         f"a 95% interval, measured on {sample} {members:,} people",
         f"Highest linkage risk among them: {shown['worst_linkage_risk']}",

@@ -23,7 +23,9 @@ _UNCHANGED = 0.9
 def table_warnings(table: pd.DataFrame, roles: Roles, release: Release | None = None) -> list[str]:
     """What its user may have overlooked in a table: repeated people, and codes."""
     repeats = [] if roles.person else _person_warnings(table, roles.dropped, release)
-    return repeats + code_warnings(table[roles.masked])
+    # Only where privex made the release is a kept column known to have been meant so.
+    unmeant = roles.kept if release and not release.recipe else []
+    return repeats + code_warnings(table[roles.masked + unmeant])
 
 
 def _person_warnings(table: pd.DataFrame, dropped: list[str], release: Release | None) -> list[str]:

@@ -150,7 +150,8 @@ def test_there_may_be_no_recommendation(tmp_path, target, max_risk, outcome, hea
     found.save(tmp_path)
     record = json.loads((tmp_path / "audit.json").read_text())
     assert (record["outcome"], record["recommendation"]) == (outcome, None)
-    assert headline in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert headline in page and "<b>Drift</b>" in page and "150 rows" in page
     with pytest.raises(PrivexError, match=headline):
         found.release()
 

@@ -62,6 +62,23 @@ def test_drift_by_hand():
     assert found.figures["changes"]["columns"]["y"]["spread"] == pytest.approx(0.5)
 
 
+def test_a_code_is_named_in_a_column_that_the_release_left_alone():
+    original = ORIGINAL.assign(b=ORIGINAL["b"].mask(ORIGINAL.index < 4, 999))
+    release = original.assign(a=original["a"].round(1))
+    (warning,) = privex.evaluate(original, release, target="y", models="linear").figures["warnings"]
+    assert "--missing 999" in warning
+
+
+def test_a_releases_gaps_take_its_own_means():
+    original = ORIGINAL[["a", "b", "y"]]
+    gapped = original.assign(a=original["a"].mask(original["a"] > 0.5))
+    drifts = [
+        privex.evaluate(original, release, target="y", models="linear").figures["drift"]
+        for release in (gapped, gapped.fillna(gapped.mean()))
+    ]
+    assert drifts[0] == pytest.approx(drifts[1])
+
+
 def test_without_a_holdout_it_says_what_is_missing():
     found = privex.evaluate(ORIGINAL, ORIGINAL[:150], target="y", models="linear")
     assert found.figures["membership_risk"] is None and found.figures["copied"] == 0.5

@@ -187,3 +187,10 @@ def test_an_evaluation_counts_people():
     assert "--person 'who'" in str(by_row)
     with pytest.raises(PrivexError, match="people, by 'who', have rows in both"):
         privex.evaluate(original[:200], original[:200], original[200:], person="who", **options)
+
+
+def test_twins_in_a_shuffled_release_are_not_taken_for_different_people():
+    original = visits()
+    release = pd.concat([original.drop(columns="who")] * 3).sample(frac=1, random_state=0)
+    found = privex.evaluate(original, release, target="stay", models="linear", person="who")
+    assert found.figures["copied"] == 1 and "k = " not in repr(found)
