@@ -3,7 +3,7 @@
 import numpy as np
 
 from privex.compiling import compiled
-from privex.threads import row_slices, thread_map
+from privex.threads import by_records, row_slices, thread_map
 
 #: Records per pass, so that their running sums stay in the fastest cache.
 _BLOCK = 1024
@@ -91,11 +91,10 @@ def hit_rates(
     pool = np.divide(released.T, units[:, None], order="C")
     points = np.divide(known, units, order="C")
     truths, answers = truths.astype(float), answers.astype(float)
-    return np.concatenate(
-        thread_map(
-            lambda rows: _nearest_hits(points[rows], truths[rows], pool, answers, tolerance),
-            row_slices(len(points), pool.size),
-        )
+    return by_records(
+        lambda rows: _nearest_hits(points[rows], truths[rows], pool, answers, tolerance),
+        len(points),
+        pool.size,
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ class Audit:
         rows = self.search.results
         return rows.loc[:, ~rows.columns.str.contains(": |^importances$")]
 
-    @property
+    @cached_property
     def report(self) -> Report | None:
         """That on the recommended release of the whole table, with what only splits can show."""
         problem, choice = self.search.problem, self.search.choice
