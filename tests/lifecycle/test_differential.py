@@ -170,9 +170,9 @@ def test_the_audit_passes_the_penalised_fit_and_catches_an_under_noised_copy(mon
     def release(table, rng):
         return coefficients(dp.fit_penalised(table, UNIT[:2], 1, 10, rng)).sum()
 
-    assert 0.3 < audited_epsilon(release, [[1, 1]], [[1, -1]], 700, seed=0) <= 1
+    assert 0.3 < audited_epsilon(release, [[1, 1]], [[1, -1]], 1500, seed=0) <= 1
     monkeypatch.setattr(dp, "laplace_scale", lambda sensitivity, e: sensitivity / e / 3)
-    assert audited_epsilon(release, [[1, 1]], [[1, -1]], 700, seed=0) > 1
+    assert audited_epsilon(release, [[1, 1]], [[1, -1]], 1500, seed=0) > 1
 
 
 def test_the_audit_rarely_accuses_a_mechanism_that_ignores_its_data():

@@ -56,14 +56,23 @@ def test_the_advantage_is_scikit_learns_auc_with_ties():
     assert _advantage(scores, member)[0] == pytest.approx(2 * roc_auc_score(member, scores) - 1)
 
 
-def test_the_interval_covers_zero_for_an_independent_sample():
-    found = []
+def test_the_interval_covers_zero_for_an_independent_sample(monkeypatch):
+    found, signed = [], {}
+
+    def recorded(*arguments):
+        """The first advantage of a release is its overall risk, before it is cut off at 0."""
+        signed.setdefault(len(found), result := _advantage(*arguments))
+        return result
+
+    monkeypatch.setattr("privex.measures.membership._advantage", recorded)
     for seed in range(60):
         members, outsiders, fresh = samples(120, 4, seed)
         found.append(membership(ThreatModel(People(members, outsiders), Release(fresh, [], False))))
     assert sum(one["membership_risk"].covers(0) for one in found) >= 56
     # The mean of a normal error's positive part is 0.4 of its standard deviation, here about 0.09.
     assert np.mean([one["membership_risk"].value for one in found]) < 0.05
+    assert sum(abs(risk) < 1.96 * error for risk, error in signed.values()) >= 55
+    assert abs(np.mean([risk for risk, _ in signed.values()])) < 0.03
 
 
 def light_noise(members, fresh):

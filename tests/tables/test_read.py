@@ -317,7 +317,7 @@ def test_what_is_not_a_file_is_refused(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_short_files_of_odd_words_are_read_in_every_encoding(saved, encoding):
     rng, words = random.Random(0), ["a_b", "½", "ñ", "São Paulo", "ÀÉÈ", "“x”", "µg", "x€", "Größe"]
-    for _ in range(15):
+    for _ in range(30):
         cells = rng.choices(rng.sample(words, 2), k=rng.choice([1, 2, 3, 40]))
         text = "n,word\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells))
         assert read_table(saved(text.encode(encoding)))["word"].tolist() == cells
@@ -339,7 +339,7 @@ def test_a_damaged_file_gives_a_table_or_a_message_but_never_a_crash(saved, work
     rng = random.Random(0)
     samples = [CLEAN.encode(), GERMAN.encode(), workbook(data=ROWS).read_bytes()]
     outcomes = set()
-    for _ in range(150):
+    for _ in range(300):
         content = bytearray(rng.choice(samples))
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(content))
