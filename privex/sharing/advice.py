@@ -6,7 +6,7 @@ from privex.masking.release import for_people
 from privex.measures.attacks import STRONGEST
 from privex.sharing.problem import SCOPES
 from privex.sharing.search import LEAST_R2, Choice, Search
-from privex.sharing.summary import intruder
+from privex.sharing.summary import caught, intruder
 from privex.study.settings import Setting
 from privex.study.summary import control_rows, mean_over_splits
 from privex.study.words import count, on_scale, percent, setting_name, span, with_limits
@@ -63,7 +63,8 @@ def _protected(search: Search, choice: Choice) -> list[str]:
     if (membership := choice.figures["membership_risk"]).value >= 0:
         points.append(
             f"Telling who is in the table. Membership risk is {with_limits(membership, on_scale)}, "
-            f"and the limit is {limits.membership:g}."
+            f"and the limit is {limits.membership:g}. "
+            + caught(choice.figures["true_positive_rate"].value)
         )
     copies = "Exact copies. People with a unique record are left unchanged no more than by chance."
     return [*points, copies]

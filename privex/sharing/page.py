@@ -36,10 +36,12 @@ MEMBERSHIP = {
     "outlier_membership_risk": "The same among the most unusual tenth, with thrice the error.",
     "true_positive_rate": "With 1 outsider in 100 wrongly named, chance gives 1%.",
     "membership_by_distance": "A released record lies unusually near the person's.",
-    "membership_by_value": "The person's exact values turn up in the release.",
+    "membership_by_density": "The person makes the released records near them more likely.",
+    "membership_by_value": "The person's values turn up, in some columns or in all.",
     "membership_by_loss": "A model trained on the release fits the person unusually well.",
     "membership_by_moments": "The release's means and covariances lean towards the person.",
-    "membership_by_shadow": "All those together, as practice on other releases suggests.",
+    "membership_by_learning": "A classifier takes the person for a released record.",
+    "membership_by_shadow": "The intruder practises on releases of their own.",
 }
 
 

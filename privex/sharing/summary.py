@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from privex.errors import quoted
-from privex.estimates import Estimate
 from privex.measures.attacks import ATTACKS, STRONGEST
 from privex.measures.span import fails_span_attack
 from privex.sharing.comparison import Comparison
@@ -91,7 +90,7 @@ def _moved(comparison: Comparison) -> list[str]:
 
 
 def _disclosed(report: Report) -> list[str]:
-    lines = [_membership(report.figures.get("membership_risk")), _copies(report)]
+    lines = [_membership(report), _copies(report)]
     lines += _linkage(report) + _labelled(report, links=False)
     if fails_span_attack(report.value("span_risk")):
         lines.append(
@@ -102,8 +101,13 @@ def _disclosed(report: Report) -> list[str]:
     return lines
 
 
-def _membership(risk: Estimate | None) -> str:
-    if risk is None:
+def caught(share: float) -> str:
+    """The sentence that goes beside every membership risk."""
+    return f"Wrongly naming 1 outsider in 100, the intruder finds {percent(share)} of the members."
+
+
+def _membership(report: Report) -> str:
+    if (risk := report.figures.get("membership_risk")) is None:
         return (
             "Membership risk cannot be measured without a holdout: people like those in the "
             "original who had no part in the release. privex audit sets some aside, and privex "
@@ -112,7 +116,8 @@ def _membership(risk: Estimate | None) -> str:
     return (
         f"Membership risk is {with_limits(risk, on_scale)}, from 0 to 1, with a 95% interval. "
         "Shown one person who is in the table and one who is not, the intruder picks the right one "
-        f"{(1 + risk.value) / 2:.0%} of the time, where guessing gives 50%."
+        f"{(1 + risk.value) / 2:.0%} of the time, where guessing gives 50%. "
+        + caught(report.value("true_positive_rate"))
     )
 
 
@@ -198,7 +203,6 @@ def _exposed(report: Report) -> list[str]:
     if not np.isnan(outliers := report.value("outlier_membership_risk")):
         lines.append(
             "Unusual people. The figures above are averages. For the most unusual tenth, "
-            f"membership risk is {on_scale(max(outliers, 0))}. An intruder who wrongly names 1 "
-            f"outsider in 100 finds {percent(report.value('true_positive_rate'))} of the members."
+            f"membership risk is {on_scale(max(outliers, 0))}."
         )
     return lines

@@ -41,16 +41,11 @@ def standard_error(values: Any, overlap: float = _OVERLAP) -> float:
 
 
 def mean_over_splits(rows: pd.DataFrame, measure: str) -> Estimate:
-    """One setting's mean of a measure, with limits within the values that it can take.
-
-    Membership risk is the greatest of the attacks' means. One split's outsiders are few, so its
-    own choice of attack is often not the best.
-    """
+    """One setting's mean of a measure, with limits within the values that it can take."""
     if measure == "membership_risk":
-        attacks = rows.filter(like="membership_by_").groupby(rows["repeat"]).mean()
-        means = attacks.mean().dropna()
-        best = interval(attacks[means.idxmax()] if len(means) else [])
-        return Estimate(*np.clip(best, 0, 1).tolist())
+        return Estimate(
+            *np.clip(interval(_split_risks(rows.assign(one=0), ["one"])), 0, 1).tolist()
+        )
     value, low, high = interval(rows.groupby("repeat")[measure].mean())
     if np.isnan(value) or rows["repeat"].nunique() == 1:
         return Estimate(value, np.nan, np.nan)
@@ -66,8 +61,25 @@ def mean_over_splits(rows: pd.DataFrame, measure: str) -> Estimate:
 def setting_means(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Each group's mean of every measure, with membership risk as `mean_over_splits`."""
     means = results.groupby(by, sort=False).mean(numeric_only=True)
-    attacks = means.filter(like="membership_by_")
-    return means.assign(membership_risk=attacks.max(axis=1).clip(0)) if attacks.size else means
+    if "membership_risk" in means:
+        means["membership_risk"] = _split_risks(results, by).groupby(by).mean().clip(0)
+    return means
+
+
+def _split_risks(results: pd.DataFrame, by: list[str]) -> pd.Series:
+    """Each split's membership risk under the attack that did best on its group's other splits.
+
+    The greatest of the attacks' means would be too high, and a split's own choice rests on few
+    outsiders. That choice stands only where there is no other split.
+    """
+    splits = (
+        results.filter(like="membership_").groupby([results[k] for k in (*by, "repeat")]).mean()
+    )
+    attacks = splits.filter(like="membership_by_")
+    groups = attacks.groupby(by)
+    others = (groups.transform("sum") - attacks) / (groups.transform("count") - 1)
+    best = others.rank(axis=1, method="first", ascending=False) == 1
+    return attacks[best].sum(axis=1, min_count=1).fillna(splits["membership_risk"])
 
 
 def against_floor(results: pd.DataFrame) -> pd.DataFrame:

@@ -72,7 +72,7 @@ def test_a_trial_on_chosen_members_is_their_own_least_squares_fit():
 
 
 def test_the_figure_draws_each_model_apart_as_a_multiple_of_its_own_floor():
-    svr = RESULTS.assign(membership_risk=0.0, membership_by_value=RESULTS["linkage_risk"])
+    svr = RESULTS.assign(membership_risk=RESULTS["linkage_risk"])
     linear = svr.assign(model="linear", drift=svr["drift"].where(svr["k"] > 0, 0.2))
     figure = privex.plot_tradeoff(pd.concat([svr, linear]))
     drawn = {

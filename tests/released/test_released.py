@@ -53,9 +53,12 @@ def test_a_releases_record():
 
 
 def test_an_evaluation():
-    """Only the floor is random."""
+    """The floor is random, and today's attacks on membership find at least as much."""
     run("evaluate patients.csv release.csv --holdout holdout.csv --target stay -o now")
-    assert_same(Path("now/evaluation.json"), SECOND / "evaluation.json", "/resampling_floor")
+    now, stored = Path("now/evaluation.json"), SECOND / "evaluation.json"
+    attacks = "/membership_", "/outlier_membership_risk", "/true_positive_rate"
+    assert_same(now, stored, "/resampling_floor", *attacks)
+    assert leaves(now)["/membership_risk/estimate"] >= leaves(stored)["/membership_risk/estimate"]
 
 
 def test_a_schema():

@@ -39,7 +39,14 @@ def test_the_choice_has_least_drift_within_the_limit_and_is_measured_on_other_sp
     results, advice = audited.results, audited.recommendation
     choosing, confirming = (results[results["stage"] == s] for s in ("choose", "confirm"))
     means = choosing.query("k > 0").groupby(["mask_target", "method", "k"]).mean(numeric_only=True)
-    membership = means.filter(like="membership_by_").max(axis=1)
+    splits = choosing.query("k > 0").groupby(["repeat", *means.index.names]).mean(numeric_only=True)
+    first, second = (splits.loc[repeat].filter(like="membership_by_") for repeat in (0, 1))
+    membership = pd.Series(
+        {
+            key: (first.loc[key, second.loc[key].idxmax()] + second.loc[key, row.idxmax()]) / 2
+            for key, row in first.dropna(how="all").iterrows()
+        }
+    ).reindex(means.index)
     within = means[(means["strongest_linkage_risk"] <= 0.1 + 1e-9) & (membership <= 0.15)]
     assert within["drift"].idxmin() == (advice["mask_target"], advice["method"], advice["k"])
     assert not set(choosing["repeat"]) & set(confirming["repeat"])
@@ -231,7 +238,7 @@ def test_own_methods_and_models_are_judged_and_the_release_is_handed_over():
 
 def test_an_audit_hands_over_what_make_release_gives(audited):
     advice = audited.recommendation
-    expected = privex.make_release(people(), advice["method"], advice["k"], seed=1)
+    expected = privex.make_release(people(), advice["method"], advice["k"], target="y", seed=1)
     pd.testing.assert_frame_equal(audited.release(seed=1), expected)
     assert not audited.release().equals(audited.release())
 

@@ -16,7 +16,7 @@ from privex.tables.datasets import Dataset, panel
 def rows(dataset, method, drifts, risk=np.nan, k=0):
     return pd.DataFrame(
         {"dataset": dataset, "method": method, "k": k, "model": ["logistic", "kernel_ridge"]}
-        | {"repeat": 0, "drift": drifts, "membership_by_value": risk}
+        | {"repeat": 0, "drift": drifts, "membership_risk": risk}
     )
 
 
