@@ -43,7 +43,7 @@ page.say(f"""
 # %% [markdown]
 # | If | Use | And mind that |
 # |:--|:--|:--|
-# | Models of one known target will be explained | Distilling | It has no guarantee, and is no better than CART for other targets |
+# | Models of one known target will be explained | Distilling | It has no guarantee, may be {ref}`no safer than MDAV <tab-verdicts>`, and is no better than CART for other targets |
 # | The analyses are not known in advance | CART | Explanations get a second helping of sampling error |
 # | You need a guarantee | Private moments, or MST | It takes {ref}`many rows <tab-private-rows>`, and bounds declared in advance |
 # | An intruder could know only a few columns | Generalisation of those columns | The rest are published exactly |
@@ -66,8 +66,8 @@ page.say(claims_standing(overview(judge(talk))))
 # %% [markdown]
 # ## Limitations
 #
-# **Measured risk is a lower bound.** It is the success of five attacks on a single release, by an intruder
-# with a few hundred reference records. One who knows every other member, or holds two releases, can do
+# **Measured risk is a lower bound.** It is the success of seven attacks on a single release, by an intruder
+# who knows the population. One who knows every other member, or holds two releases, can do
 # better. Nothing here shows that a table is anonymous in law.
 #
 # **A faithful model keeps the original's leaks.** If a model fits its training records better than new

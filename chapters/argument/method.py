@@ -183,15 +183,19 @@ page.say(f"""
 # ## Risk
 #
 # The people in a release are its *members*, and the test records serve as {term}`outsiders <Outsider>`.
-# An intruder has the release, a person's values in every column, and a reference sample from the same
-# population. They give each person a score. {term}`Membership risk` is 2·AUC − 1, where AUC is the chance
+# An intruder has the release, a person's values in every column, and a reference: half of the other
+# people, with no word of which are members. They give each person a score. {term}`Membership risk` is 2·AUC − 1, where AUC is the chance
 # that a member outscores an outsider. It is 0 for guessing, about 0.63 for a bootstrap sample and 1 for a copy.
 #
-# We try {ref}`five attacks <protection>`. They look for a released record that lies unusually near, for
-# the person's exact values, for a model that fits the person too well, and for covariances that lean
-# their way. The fifth, the *shadow* attack, runs the method on the reference sample to learn what gives
-# members away. Each attack is averaged over the splits, and the best one counts. The attacks see the table as
-# it would be written, after rounding.
+# Beside it we give the share of members who are caught while 1 outsider in 100 is wrongly named.
+#
+# We try {ref}`seven attacks <protection>`. Five are formulas. They look for a released record that lies
+# unusually near, for released records that the person makes more likely {cite:p}`ward2025`, for the person's
+# values in some columns or all, for a model that fits the person too well, and for covariances that lean
+# their way. Two find the leak for themselves. The *learning* attack trains a classifier to tell released
+# records from the reference, and asks which a person resembles. The *shadow* attack runs the method on the
+# reference to learn what gives members away. Each split is scored by the attack that did best on the others.
+# The attacks see the table as it would be written, after rounding.
 #
 # ## Uncertainty
 #

@@ -50,7 +50,9 @@ page.say(f"""
     We developed the methods on six public tables and on the book's own. We then fixed the code, one
     setting for each method and the rule for success, and only then ran twenty more. They are surveys and
     studies of people's health, schooling, work and votes, from the Rdatasets collection. No public register
-    or commit records that order. A reader can rerun the plan with another seed.
+    or commit records that order. A reader can rerun the plan with another seed. The rule is applied with
+    the strongest attacks that we have, and the method was not designed against those by density and by
+    learning, or against a lookup of near values.
 
     Every column is protected. Each of {count(repeats, "split")} samples up to {panel.ROWS:,} rows,
     releases 80% of them, and explains {panel.RECORDS} of the rest. The floor is a mean over
@@ -107,7 +109,7 @@ page.say(f"""
     {f"It is not the safest: the median risk is lower for {listing(safer)}." if safer else "It also has the lowest median risk."}
     The attack that most often does best against it is the one by
     {best.index[0].removeprefix("membership_by_")}. With a few hundred outsiders a split, a risk has a
-    sampling error of a few hundredths, and taking the best attack biases a small one upwards.
+    sampling error of a few hundredths.
 
     ## Table by table
 """)

@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {datasets: [diabetes, iris], repeats: 2}
+#     quick: {datasets: [diabetes, iris], repeats: 2, people: 500}
 #     stage: 2
 # ---
 
@@ -19,6 +19,7 @@ methods: list[str] = ["mdav", "mondrian", "gaussian", "mdav_moments", "mirror_mi
 model: str = "kernel_ridge"  # The model whose drift ranks them
 max_linkage: float = 0.1  # The most linkage risk to accept
 max_membership: float = 0.15  # The most membership risk to accept
+people: int = 1600  # SUPPORT patients in each of three samples, for the leaks of known size
 repeats: int = 8  # Random splits
 seed: int = 0  # Fixes the splits and the noise
 
@@ -87,29 +88,31 @@ table = (table - table.mean()) / table.std()
 members, outsiders, reference = table[:200], table[200:320], table[320:]
 release = privex.mask(members, "mdav", k=3)
 
-people = pd.concat([members, outsiders])
-score = cdist(people, reference).min(axis=1) / cdist(people, release).min(axis=1)
-by_hand = 2 * roc_auc_score(people.index.isin(members.index), score) - 1
+both = pd.concat([members, outsiders])
+score = cdist(both, reference).min(axis=1) / cdist(both, release).min(axis=1)
+by_hand = 2 * roc_auc_score(both.index.isin(members.index), score) - 1
 by_package = privex.membership_risk(members, release, table[200:])
 
 # %%
 page.say(f"""
     On 200 Diabetes patients in groups of three, this gives a risk of {on_scale(by_hand)}.
-    `privex.membership_risk` gives {on_scale(by_package)}. It takes the best of the first four attacks
+    `privex.membership_risk` gives {on_scale(by_package)}. It takes the best of the first six attacks
     below, of which this is the simplest.
 """)
 
 # %% [markdown]
 # | Attack | Its clue | It catches |
 # |:--|:--|:--|
-# | Distance | A released record lies unusually near | Copies, light noise and small groups |
-# | Value | The person's exact values turn up | An unmasked column, and synthesisers that reuse values |
+# | Distance | A released record lies unusually near, in some columns or in all | Copies, even in other units; light noise and small groups |
+# | Density | The person makes the released records near them more likely {cite:p}`ward2025` | Heavier noise |
+# | Value | The person's values, or ones very near, turn up | Unmasked columns, and synthesisers that follow each column closely |
 # | Loss | A model trained on the release fits the person unusually well | Labels from an overfitted model |
 # | Moments | The means and covariances lean towards the person | Releases that keep them exactly |
+# | Learning | A classifier of released against real records takes the person for a released one | Leaks that nobody has thought of |
 # | Shadow | Whatever gave members away when the intruder ran the method on the reference | Faults of one method. It is costly, and left out here |
 #
-# The greatest of several noisy figures is too high, so we average each attack over the splits
-# before taking the best. Two controls mark the scale. A copy of distinct rows should score 1. A
+# The greatest of several noisy figures is too high, so each split is scored by the attack that
+# did best on the others. Two controls mark the scale. A copy of distinct rows should score 1. A
 # bootstrap sample holds $1 - 1/e \approx 0.63$ of the members, and should score that. Both fall
 # short where many people have the same values, since a twin is as near as oneself.
 
@@ -135,6 +138,43 @@ page.table(
 # moves each record to the nearest point of a subspace, and the intruder can project a person in
 # the same way.
 #
+# ## Testing the intruder
+#
+# A low risk may only mean a weak attack. So we try ours on releases whose leak we know, made from three
+# separate samples of the SUPPORT patients. A second sample should score 0. One in which a share of the
+# rows are members' should score that share, and a copy should score 1 in any units.
+
+# %% tags=["show-input"]
+rng = np.random.default_rng(seed)
+patients = privex.load_dataset("support2").frame.sample(3 * people, random_state=seed)
+members, outsiders, fresh = (patients[i::3].reset_index(drop=True) for i in range(3))
+vitals = members[["age", "meanbp", "hrt", "temp"]]
+blurred = members.assign(**(vitals + rng.normal(0, 0.02 * vitals.std(), vitals.shape)))
+
+leaks = {
+    "A second sample": fresh,
+    "A tenth are copies": pd.concat([members[: people // 10], fresh[people // 10 :]]),
+    "Half are near copies": pd.concat([blurred[: people // 2], fresh[people // 2 :]]),
+    "Only the ages are the members'": fresh.assign(age=members["age"]),
+    "A copy, with four columns in other units": members.assign(**(1.8 * vitals + 32)),
+}
+found = {name: privex.evaluate(members, leak, outsiders).figures for name, leak in leaks.items()}
+
+# %%
+known = pd.DataFrame(
+    {**one["membership_risk"], "caught": one["true_positive_rate"]} for one in found.values()
+).set_index(pd.Index(leaks, name="Release"))
+limits = known["low"].map(on_scale) + " to " + known["high"].map(on_scale)
+shown = {"Membership risk": known["estimate"].map(on_scale), "95% interval": limits}
+page.table(
+    pd.DataFrame(shown | {"Caught": known["caught"].map(percent)}),
+    "known-leaks",
+    f"""Leaks of known size, with {people:,} members and as many outsiders. *Caught* is the share of
+    members found while 1 outsider in 100 is wrongly named, so chance gives 1%.""",
+    known,
+)
+
+# %% [markdown]
 # ## Four intruders, four rankings
 #
 # Suppose that we accept some level of risk, and want the least {term}`drift` within it. For each
@@ -226,8 +266,7 @@ page.say(f"""
     ## What an average hides
 
     The next table takes each method's safest setting by membership risk, with every column masked.
-    *Outliers* are the tenth of people who lie farthest from the reference. *Caught* is the share of
-    members whom the intruder names while wrongly naming at most 1 outsider in 100. A guess at the
+    *Outliers* are the tenth of people who lie farthest from the reference. A guess at the
     target is right if it is within {CLOSE_ENOUGH} standard deviations of the truth.
 """)
 protected = studies.masked_rows(means.loc[True].reset_index()).dropna(subset="membership_risk")

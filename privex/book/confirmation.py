@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from privex.book.words import count, label, number, on_scale, span
+from privex.book.words import count, label, number, on_scale, percent, span
 from privex.study.figure import LEAST, MOST
 from privex.study.models import by_kind
 from privex.study.panel import AIM, confirmation_tables, verdicts
@@ -25,6 +25,7 @@ class Confirmation:
         self.tables, self.met = len(self.verdicts), int(self.verdicts["aim"].sum())
         ratios = self.means.fillna({"ratio": float("inf")}).groupby(["method", "model"], sort=False)
         self.ratios = ratios["ratio"].median().unstack(sort=False)
+        self.kept = int(self.verdicts[list(self.ratios)].le(aim[0]).all(axis=1).sum())
         self.risks = self.means.groupby("method", sort=False)[risk].median()
 
     @property
@@ -36,16 +37,17 @@ class Confirmation:
     @property
     def answer(self) -> str:
         """The book's question, answered in a few words."""
-        share = self.met / self.tables
+        share = self.kept / self.tables
         return "Usually, yes" if share >= 0.75 else "Often" if share >= 0.5 else "Seldom"
 
     def distilling(self) -> str:
-        """How often the aim is met."""
+        """How often explanations are kept, and how often the whole aim is met."""
         drift, share = self.aim
         safe = "no more risk than" if share == 1 else f"at most {share:g} times the risk of"
         return (
-            f"On {{ref}}`{self.met} <tab-verdicts>` of {self.scope}, distilling kept all four "
-            f"kinds of model within {drift:g} times the floor, with {safe} MDAV."
+            f"On {{ref}}`{self.kept} <tab-verdicts>` of {self.scope}, distilling kept all four "
+            f"kinds of model within {drift:g} times the floor. It did so with {safe} MDAV on "
+            f"{{ref}}`{self.met or 'none'} <tab-verdicts>`."
         )
 
     def rivals(self) -> str:
@@ -59,15 +61,23 @@ class Confirmation:
             f"synthesiser, moved them {cart} times as far."
         )
 
+    @property
+    def price(self) -> str:
+        """Distilling's risk beside MDAV's, as a heading. A lead must hold on most tables."""
+        safer = (self.verdicts["risk"] < self.verdicts["mdav_risk"]).mean()
+        return "Risk remains" if safer >= 0.75 else "But it is not reliably safer than averaging"
+
     def residue(self) -> str:
-        """The risk that distilling leaves."""
-        ours, mdav = (
-            f"{{ref}}`{on_scale(self.risks[m])} <tab-medians>`" for m in ("distilled", "mdav")
+        """The risk that distilling leaves, on average and where the intruder is surest."""
+        medians = self.means.groupby("method").median(numeric_only=True).loc[["distilled", "mdav"]]
+        risks, caught = (
+            [f"{{ref}}`{form(value)} <tab-medians>`" for value in medians[name]]
+            for name, form in (("membership_risk", on_scale), ("true_positive_rate", percent))
         )
-        name = label(self.risk).lower().replace("members caught", "share of members caught")
         return (
-            f"Distilling has no guarantee: its median {name} is {ours}, against MDAV's {mdav}, on "
-            "a scale from 0 to 1."
+            f"Distilling has no guarantee: its median membership risk is {risks[0]}, against "
+            f"MDAV's {risks[1]}, on a scale from 0 to 1. An intruder who wrongly names 1 outsider "
+            f"in 100 finds {caught[0]} of its members, and {caught[1]} of MDAV's."
         )
 
     def advice(self) -> str:

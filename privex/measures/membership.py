@@ -43,10 +43,10 @@ def membership(threat: ThreatModel, thorough: bool = False) -> dict[str, Any]:
     formulas = threat.people.once(Formulas)
     candidates = formulas.candidates
     points, values = candidates.encoded(threat.release.table)
-    scores = formulas.scores(points, values)
+    scores = dict(threat.once(_scores))
     if thorough:
         scores["shadow"] = _shadow(threat, _ranked(scores)) if threat.release.recipe else []
-        scores["loss"] += formulas.forest_loss(points)
+        scores["loss"] = scores["loss"] + formulas.forest_loss(points)
     scores["learning"] = [learnt_scores(candidates, values, thorough)]
     ranks, person_ids = _ranked(scores), candidates.person_ids
     if person_ids is not None:
@@ -68,6 +68,10 @@ def membership(threat: ThreatModel, thorough: bool = False) -> dict[str, Any]:
     for name in dict.fromkeys(names):
         figures[f"membership_by_{name}"] = _best(ranks[names == name], member, fold)[0]
     return figures
+
+
+def _scores(threat: ThreatModel) -> dict[str, list[np.ndarray]]:
+    return threat.people.once(Formulas).scores(threat.release.table)
 
 
 def _ranked(scores: dict[str, list[np.ndarray]]) -> np.ndarray:
@@ -143,7 +147,7 @@ def _shadow(threat: ThreatModel, ranks: np.ndarray) -> list[np.ndarray]:
             except PrivexError:  # The method needs more rows than the intruder has.
                 return []
             formulas = people.once(Formulas)
-            examples.append(_ranked(formulas.scores(*formulas.candidates.encoded(table))).T)
+            examples.append(_ranked(formulas.scores(table)).T)
             labels.append(formulas.candidates.is_member)
         classifier = LogisticRegression().fit(np.vstack(examples), np.concatenate(labels))
         scores[own] = classifier.decision_function(ranks.T[own])

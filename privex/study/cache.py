@@ -37,7 +37,7 @@ def cache_folder(
 def code_checksum() -> str:
     """A checksum of everything that computes a row."""
     paths = imported_sources("import privex.study.trial")
-    libraries = ("lime", "numba", "numpy", "pandas", "scikit-learn", "scipy", "shap")
+    libraries = ("lightgbm", "lime", "numba", "numpy", "pandas", "scikit-learn", "scipy", "shap")
     return digest(*(path.read_text(encoding="utf-8") for path in paths), *map(version, libraries))
 
 

@@ -226,9 +226,9 @@ def test_own_methods_and_models_are_judged_and_the_release_is_handed_over():
         ),
         Ridge(),
     )
-    found = privex.audit(
-        table, "y", methods={grouped: [15], sort: [1]}, models={"mine": model}, **QUICK
-    )
+    # Its membership risk is about the default limit, and 30 outsiders cannot say on which side.
+    options = QUICK | {"models": {"mine": model}, "max_membership": 0.5}
+    found = privex.audit(table, "y", methods={grouped: [15], sort: [1]}, **options)
     assert found.search.models == ["mine"]
     assert found.search.settings.loc[("all", "sort", 1), "strongest_linkage_risk"] == 1
     assert (found.recommendation["method"], found.recommendation["command"]) == ("grouped", None)
