@@ -96,8 +96,8 @@ def _crossed(
 
 
 def _lead(ranks: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """How far each score rises with membership. It is 0 if all are on one side."""
-    return ranks @ (member * len(member) - member.sum())
+    """Rises with each score's AUC. Ranking afresh keeps the fold that is left out from counting."""
+    return rankdata(ranks, axis=1) @ (member * len(member) - member.sum())
 
 
 def _caught(ranks: np.ndarray, member: np.ndarray) -> np.ndarray:

@@ -77,6 +77,12 @@ def test_a_small_holdout_does_not_give_itself_away_by_the_counts_of_a_coarse_col
     assert np.mean(found) < 0.2
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_copy_scores_one_against_the_smallest_holdout(seed):
+    table = pd.DataFrame(np.random.default_rng(seed).normal(size=(68, 2))).assign(same=1)
+    assert attacked(table[8:], People(table[8:], table[:8]))["membership_risk"] == 1
+
+
 def test_smote_gives_its_sources_away():
     rng = np.random.default_rng(0)
     members, outsiders = rng.normal(size=(2, 600, 8))
