@@ -158,11 +158,13 @@ leaks = {
     "Only the ages are the members'": fresh.assign(age=members["age"]),
     "A copy, with four columns in other units": members.assign(**(1.8 * vitals + 32)),
 }
-found = {name: privex.evaluate(members, leak, outsiders).figures for name, leak in leaks.items()}
+found = [
+    privex.evaluate(members, leak, outsiders, "slos", models="linear") for leak in leaks.values()
+]
 
 # %%
 known = pd.DataFrame(
-    {**one["membership_risk"], "caught": one["true_positive_rate"]} for one in found.values()
+    {**one.figures["membership_risk"], "caught": one.figures["true_positive_rate"]} for one in found
 ).set_index(pd.Index(leaks, name="Release"))
 limits = known["low"].map(on_scale) + " to " + known["high"].map(on_scale)
 shown = {"Membership risk": known["estimate"].map(on_scale), "95% interval": limits}
