@@ -35,6 +35,9 @@ from privex.book.words import count, label, listing, number, on_scale, percent, 
 from privex.measures.attacks import STRONGEST
 from privex.measures.attributes import CLOSE_ENOUGH
 
+if not 100 <= people <= 3000:
+    raise privex.PrivexError(f"people must be from 100 to 3,000, not {people}.")
+
 # %%
 datasets = page.covered(datasets)
 wanted = dict.fromkeys([*methods, "mdav"]) | {"pca": [2]}
@@ -146,23 +149,23 @@ page.table(
 
 # %% tags=["show-input"]
 rng = np.random.default_rng(seed)
-patients = privex.load_dataset("support2").frame.sample(3 * people, random_state=seed)
-members, outsiders, fresh = (patients[i::3].reset_index(drop=True) for i in range(3))
-vitals = members[["age", "meanbp", "hrt", "temp"]]
-blurred = members.assign(**(vitals + rng.normal(0, 0.02 * vitals.std(), vitals.shape)))
-
+support = privex.load_dataset("support2").frame
+drawn = support.sample(3 * people, random_state=seed)
+members, outsiders, fresh = (drawn[i::3].reset_index(drop=True) for i in range(3))
+four = members[["age", "meanbp", "hrt", "temp"]]
+noise = rng.normal(0, 0.02 * four.std(), four.shape)
+near = members.assign(**(four + noise))
+tenth, half = people // 10, people // 2
 leaks = {
     "A second sample": fresh,
-    "A tenth are copies": pd.concat([members[: people // 10], fresh[people // 10 :]]),
-    "Half are near copies": pd.concat([blurred[: people // 2], fresh[people // 2 :]]),
-    "Only the ages are the members'": fresh.assign(age=members["age"]),
-    "A copy, with four columns in other units": members.assign(**(1.8 * vitals + 32)),
+    "A tenth are copies": pd.concat([members[:tenth], fresh[tenth:]]),
+    "Half are near copies": pd.concat([near[:half], fresh[half:]]),
+    "Members' ages only": fresh.assign(age=members["age"]),
+    "A copy in other units": members.assign(**(1.8 * four + 32)),
 }
-found = [
-    privex.evaluate(members, leak, outsiders, "slos", models="linear") for leak in leaks.values()
-]
 
 # %%
+found = [privex.evaluate(members, t, outsiders, "slos", models="linear") for t in leaks.values()]
 known = pd.DataFrame(
     {**one.figures["membership_risk"], "caught": one.figures["true_positive_rate"]} for one in found
 ).set_index(pd.Index(leaks, name="Release"))

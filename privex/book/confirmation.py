@@ -5,7 +5,7 @@ import pandas as pd
 from privex.book.words import count, label, number, on_scale, percent, span
 from privex.study.figure import LEAST, MOST
 from privex.study.models import by_kind
-from privex.study.panel import AIM, confirmation_tables, verdicts
+from privex.study.panel import AIM, ENOUGH, REPEATS, confirmation_tables, verdicts
 from privex.study.summary import against_floor
 from privex.tables.datasets import HOW_TO_GET, has_panel
 
@@ -40,14 +40,28 @@ class Confirmation:
         share = self.kept / self.tables
         return "Usually, yes" if share >= 0.75 else "Often" if share >= 0.5 else "Seldom"
 
+    @property
+    def as_planned(self) -> bool:
+        """Whether these are the tables, splits and rule that were fixed in advance."""
+        splits = self.results["repeat"].nunique(), self.results["seed"].iloc[0]
+        same_tables = set(self.verdicts.index) == set(confirmation_tables())
+        return same_tables and (self.aim, self.risk, *splits) == (
+            AIM,
+            "membership_risk",
+            REPEATS,
+            0,
+        )
+
     def distilling(self) -> str:
         """How often explanations are kept, and how often the whole aim is met."""
         drift, share = self.aim
         safe = "no more risk than" if share == 1 else f"at most {share:g} times the risk of"
+        outcome = "meets" if self.met >= ENOUGH else "falls short of"
+        aimed = f", which {outcome} our aim of {ENOUGH}" * self.as_planned
         return (
             f"On {{ref}}`{self.kept} <tab-verdicts>` of {self.scope}, distilling kept all four "
             f"kinds of model within {drift:g} times the floor. It did so with {safe} MDAV on "
-            f"{{ref}}`{self.met or 'none'} <tab-verdicts>`."
+            f"{{ref}}`{self.met or 'none'} <tab-verdicts>`{aimed}."
         )
 
     def rivals(self) -> str:
