@@ -41,7 +41,8 @@ class Candidates:
         points, codes = self.encoder.points(everyone), self.encoder.codes(everyone)
         self._centre, self._units = points.mean(axis=0), spread(points)
         self._steps = SAME * spread(np.nan_to_num(codes))
-        points, values = self.encoded(everyone)
+        points, values = (points - self._centre) / self._units, np.round(codes / self._steps)
+        self._held = [np.unique(column[~np.isnan(column)]) for column in values.T]
         most = min(_MOST_SCORED, max(_LEAST_SCORED, _MOST_STEPS // (4 * points.size)))
 
         # Sorting makes the deal the same in whatever order the rows come. The cells seed it, since
@@ -62,13 +63,12 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def encoded(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """A table's standardised points, and a number for each cell, NaN in a gap.
-
-        Cells that are equal after a trip through a file get equal numbers.
-        """
-        points = (self.encoder.points(table) - self._centre) / self._units
-        return points, np.round(self.encoder.codes(table) / self._steps)
+    def encoded(self, release: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """A release's standardised points, and a value for each cell, NaN in a gap."""
+        values = np.round(self.encoder.codes(release) / self._steps)
+        for column in np.flatnonzero(~self.encoder.is_text):
+            values[:, column] = _restored(values[:, column], self._held[column])
+        return (self.encoder.points(release) - self._centre) / self._units, values
 
     def halves(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The places of each half's candidates, and of its reference."""
@@ -80,3 +80,19 @@ class Candidates:
 def sorted_sample(rows: np.ndarray) -> np.ndarray:
     """At most `MOST_ROWS` of the rows, the same in whatever order they come."""
     return rows[np.lexsort(rows.T)[:: -(-len(rows) // MOST_ROWS)]]
+
+
+def _restored(values: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Undo single precision, or any noise that is finer than the sorted values that people hold.
+
+    By chance, half of all numbers lie within a quarter of a gap from a held one. If three in four
+    of a column's other numbers do, they are taken for those.
+    """
+    if len(held) < 2:
+        return values
+    places = np.interp(values, held, np.arange(len(held)))
+    other = (held[0] < values) & (values < held[-1]) & (places != places.round())
+    near = other & (np.abs(places - places.round()) < 0.25)
+    if near.sum() <= 0.75 * other.sum():
+        return values
+    return np.where(near, held[np.nan_to_num(places).round().astype(int)], values)

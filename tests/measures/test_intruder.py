@@ -63,6 +63,13 @@ def test_unmasked_columns_give_at_least_what_looking_them_up_gives(columns, outs
     assert risk > looked_up - 0.03 > 0.4
 
 
+@pytest.mark.parametrize("disguise", [lambda x: x.astype("float32"), lambda x: x + 0.002])
+def test_a_change_finer_than_the_column_hides_nothing(disguise):
+    ages = MEMBERS["age"], disguise(MEMBERS["age"])
+    plain, disguised = (attacked(FRESH.assign(age=age))["membership_by_value"] for age in ages)
+    assert disguised == pytest.approx(plain, abs=0.01) and plain > 0.8
+
+
 def test_the_telling_columns_are_the_unmasked_ones():
     candidates, columns = PEOPLE.once(Candidates), ["meanbp", "resp", "sod"]
     _, values = candidates.encoded(FRESH.assign(**MEMBERS[columns]))
