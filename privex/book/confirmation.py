@@ -56,12 +56,11 @@ class Confirmation:
         """How often explanations are kept, and how often the whole aim is met."""
         drift, share = self.aim
         safe = "no more risk than" if share == 1 else f"at most {share:g} times the risk of"
-        outcome = "meets" if self.met >= ENOUGH else "falls short of"
-        aimed = f", which {outcome} our aim of {ENOUGH}" * self.as_planned
+        aimed = f"; our aim was {ENOUGH}" * self.as_planned
         return (
             f"On {{ref}}`{self.kept} <tab-verdicts>` of {self.scope}, distilling kept all four "
-            f"kinds of model within {drift:g} times the floor. It did so with {safe} MDAV on "
-            f"{{ref}}`{self.met or 'none'} <tab-verdicts>`{aimed}."
+            f"kinds of model within {drift:g} times the floor. On "
+            f"{{ref}}`{self.met or 'none'} <tab-verdicts>` it also had {safe} MDAV{aimed}."
         )
 
     def rivals(self) -> str:
@@ -70,16 +69,15 @@ class Confirmation:
             f"{{ref}}`{span(self.ratios.loc[m])} <tab-medians>`" for m in ("mdav", "cart")
         )
         return (
-            f"On the median table, averaging groups of ten by {{term}}`MDAV` moved explanations "
-            f"{mdav} times as far as the floor, depending on the model. CART, a common "
-            f"synthesiser, moved them {cart} times as far."
+            f"On the median table, averaging groups of ten by {{term}}`MDAV` moved explanations by "
+            f"{mdav} times the floor, depending on the model, and CART synthesis by {cart}."
         )
 
     @property
     def price(self) -> str:
         """Distilling's risk beside MDAV's, as a heading. A lead must hold on most tables."""
         safer = (self.verdicts["risk"] < self.verdicts["mdav_risk"]).mean()
-        return "Risk remains" if safer >= 0.75 else "But it is not reliably safer than averaging"
+        return "Risk remains" if safer >= 0.75 else "It is not reliably safer"
 
     def residue(self) -> str:
         """The risk that distilling leaves, on average and where the intruder is surest."""
@@ -89,16 +87,16 @@ class Confirmation:
             for name, form in (("membership_risk", on_scale), ("true_positive_rate", percent))
         )
         return (
-            f"Distilling has no guarantee: its median membership risk is {risks[0]}, against "
-            f"MDAV's {risks[1]}, on a scale from 0 to 1. An intruder who wrongly names 1 outsider "
-            f"in 100 finds {caught[0]} of its members, and {caught[1]} of MDAV's."
+            f"Distilling has no guarantee: its median membership risk is {risks[0]} out of 1, "
+            f"against MDAV's {risks[1]}. At 1% false alarms, {caught[0]} of its members are "
+            f"caught, against {caught[1]}."
         )
 
     def advice(self) -> str:
         """One sentence of it."""
         if self.met / self.tables < 0.5:
-            return "Protect every column, and audit your own table before choosing a method."
-        return "If one target matters, distil for it, protect every column, and audit the result."
+            return "Protect every column, and audit before choosing a method."
+        return "If one target matters, distil for it, protect every column, and audit."
 
     def caption(self) -> str:
         """That of the main figure."""
