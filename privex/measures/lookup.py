@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from privex.measures.candidates import Candidates
+from privex.tables.meaning.encoder import joint_labels
 
 #: The rows on either side of a value that count as near it.
 _NEAR = 3
@@ -54,12 +55,12 @@ def telling_columns(candidates: Candidates, values: np.ndarray) -> tuple[list[in
     columns: list[int] = []
     groups, best = np.zeros(len(both), dtype=int), -np.inf
     while options:
-        refined = (pd.factorize(groups * len(both) + labels)[0] for _, labels in options)
+        refined = (joint_labels(groups, labels) for _, labels in options)
         merits = [_agreement(finer, size) for finer in refined]
         if max(merits) <= best:
             break
         (column, labels), best = options[int(np.argmax(merits))], max(merits)
-        groups = pd.factorize(groups * len(both) + labels)[0]
+        groups = joint_labels(groups, labels)
         columns.append(column)
         options = [option for option in options if option[0] != column]
 

@@ -42,7 +42,7 @@ def membership(threat: ThreatModel, thorough: bool = False) -> dict[str, Any]:
     """
     formulas = threat.people.once(Formulas)
     candidates = formulas.candidates
-    points, values = candidates.encoded(threat.release.table)
+    points, values = threat.once(_encoded)
     scores = dict(threat.once(_scores))
     if thorough:
         scores["shadow"] = _shadow(threat, _ranked(scores)) if threat.release.recipe else []
@@ -70,8 +70,12 @@ def membership(threat: ThreatModel, thorough: bool = False) -> dict[str, Any]:
     return figures
 
 
+def _encoded(threat: ThreatModel) -> tuple[np.ndarray, np.ndarray]:
+    return threat.people.once(Candidates).encoded(threat.release.table)
+
+
 def _scores(threat: ThreatModel) -> dict[str, list[np.ndarray]]:
-    return threat.people.once(Formulas).scores(threat.release.table)
+    return threat.people.once(Formulas).scores(*threat.once(_encoded))
 
 
 def _ranked(scores: dict[str, list[np.ndarray]]) -> np.ndarray:
@@ -147,7 +151,7 @@ def _shadow(threat: ThreatModel, ranks: np.ndarray) -> list[np.ndarray]:
             except PrivexError:  # The method needs more rows than the intruder has.
                 return []
             formulas = people.once(Formulas)
-            examples.append(_ranked(formulas.scores(table)).T)
+            examples.append(_ranked(formulas.scores(*formulas.candidates.encoded(table))).T)
             labels.append(formulas.candidates.is_member)
         classifier = LogisticRegression().fit(np.vstack(examples), np.concatenate(labels))
         scores[own] = classifier.decision_function(ranks.T[own])

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import logsumexp
 from scipy.stats import rankdata
 
@@ -64,10 +63,9 @@ class Formulas:
             for own, reference in candidates.halves()
         ]
 
-    def scores(self, release: pd.DataFrame) -> dict[str, list[np.ndarray]]:
-        """For each attack, some scores of every candidate under a release. Higher says member."""
+    def scores(self, points: np.ndarray, values: np.ndarray) -> dict[str, list[np.ndarray]]:
+        """Each attack's scores of every candidate under an encoded release. Higher says member."""
         candidates, people = self.candidates, self.candidates.points[: len(self.candidates)]
-        points, values = candidates.encoded(release)
         columns, looked_up = telling_columns(candidates, values)
         return {
             "distance": self._distances(points, columns),

@@ -128,8 +128,9 @@ def small(seed=0):
 
 def test_gen_lra_is_the_gain_in_likelihood_from_refitting_a_kernel_density():
     people, release = small()
-    candidates, scores = people.once(Candidates), Formulas(people).scores(release)["density"][0]
-    points, released = candidates.points, candidates.encoded(release)[0]
+    candidates = people.once(Candidates)
+    points, (released, values) = candidates.points, candidates.encoded(release)
+    scores = Formulas(people).scores(released, values)["density"][0]
     for own, reference in candidates.halves():
         width = len(reference) ** (-1 / 3)  # Silverman's variance, in two dimensions
         kernels = np.array([multivariate_normal(row, width).pdf(released) for row in points])
