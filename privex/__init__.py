@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from privex.sharing.audit import audit
     from privex.sharing.evaluation import evaluate
     from privex.sharing.release import make_release
+    from privex.study.benchmark.run import benchmark
     from privex.study.figure import plot_tradeoff
     from privex.study.run import run_study
     from privex.tables.datasets import load_dataset
@@ -29,6 +30,7 @@ __version__ = "0.3.0"
 
 HOMES = {
     "audit": "sharing.audit",
+    "benchmark": "study.benchmark.run",
     "compare": "measures.agreement",
     "evaluate": "sharing.evaluation",
     "information_loss": "measures.loss",

@@ -41,6 +41,7 @@ for command in (
     book.build,
     book.chapter,
     study.study,
+    study.benchmark,
     sharing.audit,
     sharing.mask,
     sharing.evaluate,

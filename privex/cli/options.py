@@ -15,7 +15,7 @@ Command = Callable[..., None]
 
 
 def option(kind: Any, help: str, *names: str, metavar: str | None = None) -> Any:
-    """An option for `reads_a_table`. A ``list[str]`` is typed as ``a,b``, and may be repeated."""
+    """An option for `hands_on`. A ``list[str]`` is typed as ``a,b``, and may be repeated."""
     metavar = "A,B" if kind == list[str] else metavar
     return Annotated[kind | None, typer.Option(*names, help=help, metavar=metavar)]
 
@@ -38,13 +38,17 @@ _READING = {
 
 
 def reads_a_table(command: Command | None = None, **options: Any) -> Any:
-    """Add the options of `read_table`, and any others, to a command that ends in ``**options``.
+    """`hands_on` for the options of `read_table`, and any others."""
+    return hands_on(command, **options, **_READING)
+
+
+def hands_on(command: Command | None = None, **options: Any) -> Any:
+    """Add options to a command that ends in ``**options``.
 
     It gets only those that are given, so their defaults are the Python interface's.
     """
     if command is None:
-        return lambda command: reads_a_table(command, **options)
-    options |= _READING
+        return lambda command: hands_on(command, **options)
 
     @wraps(command)
     def run(**arguments: Any) -> None:

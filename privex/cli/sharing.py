@@ -37,7 +37,7 @@ def audit(file: Path, target: Target, output: Folder = Path("audit"), **options:
     FILE is CSV, TSV, xlsx, Parquet, SPSS or Stata.
     """
     from privex.sharing.audit import FILES, audit
-    from privex.sharing.records import check_folder
+    from privex.tables.files.atomic import check_folder
 
     check_folder(output, FILES, [file])
     _save_and_show(audit(file, target, **options), output)
@@ -106,7 +106,7 @@ def evaluate(
     Stata.
     """
     from privex.sharing.evaluation import FILES, evaluate
-    from privex.sharing.records import check_folder
+    from privex.tables.files.atomic import check_folder
 
     check_folder(output, FILES, [original, release, options.get("holdout")])
     _save_and_show(evaluate(original, release, target=target, **options), output)

@@ -1,4 +1,4 @@
-"""``privex study``."""
+"""``privex study`` and ``privex benchmark``."""
 
 import shutil
 from pathlib import Path
@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from privex.cli.options import JOBS, option, reads_a_table
+from privex.cli.options import JOBS, hands_on, option, reads_a_table
 from privex.errors import PrivexError
 
+_SCHEDULER = option(str, "Run on this Dask cluster.", metavar="ADDRESS")
 _STUDY = {
     "methods": option(list[str], "Masking methods, as in mdav,pca. Default: the talk's."),
     "models": option(list[str], "Models, as in linear,svr. Default: the talk's."),
@@ -17,9 +18,11 @@ _STUDY = {
     "repeats": option(int, "Random splits. Default: 20."),
     "seed": option(int, "Fixes the splits and the noise. Default: 0."),
     "jobs": JOBS,
-    "scheduler": option(str, "Run on this Dask cluster.", metavar="ADDRESS"),
+    "scheduler": _SCHEDULER,
 }
 Output = Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")]
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Methods = Annotated[list[str], typer.Option(help="A method to examine. Repeat it for more.")]
 
 
 @reads_a_table(target=option(str, "The file's column to predict."), **_STUDY)
@@ -45,3 +48,29 @@ def study(dataset: str, output: Output = Path("results.csv"), **options: Any) ->
     notes = results.loc[results["status"] == "ok"].drop_duplicates("method")
     lines = [f"{method}: {note}" for method, note in notes[["method", "note"]].to_numpy() if note]
     typer.echo("\n".join([data.description, *lines, f"Wrote {len(results):,} rows to {output}"]))
+
+
+@hands_on(
+    tables=option(list[str], "Tables by name, or development for thirty. Default: four."),
+    repeats=option(int, "Random deals of each table. Default: 2."),
+    seed=option(int, "Fixes the deals and the methods. Default: 0."),
+    most_rows=option(int, "The greatest size of a release. Default: 10000."),
+    shadow=option(bool, "Let the intruder practise with each method.", "--shadow/--no-shadow"),
+    jobs=JOBS,
+    scheduler=_SCHEDULER,
+)
+def benchmark(method: Methods, output: Folder = Path("benchmark"), **options: Any) -> None:
+    """Put methods through one exam, and write a leaderboard.
+
+    A method is one of ours, such as distilled, or yours as module:function. Add =5,10 to choose
+    its values of k. An interrupted benchmark resumes.
+    """
+    from privex.study.benchmark.result import FILES
+    from privex.study.benchmark.run import benchmark
+    from privex.tables.files.atomic import check_folder
+
+    check_folder(output, FILES, [])
+    result = benchmark(method, cache=output / ".unfinished", **options)
+    result.save(output)
+    shutil.rmtree(output / ".unfinished", ignore_errors=True)
+    typer.echo(f"{result}\n\nWrote {', '.join(FILES)} to {output}")

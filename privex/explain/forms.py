@@ -65,6 +65,8 @@ class Radial:
 def closed_form(model: Any) -> Linear | Radial | None:
     """The fitted model's form, in the units of its raw input and output, if it has one."""
     kind = type(model)
+    if kind in (Linear, Radial):
+        return model
     if is_patched(model):
         return None
     if kind is Standardised:

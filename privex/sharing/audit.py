@@ -17,7 +17,7 @@ from privex.sharing.comparison import RECORDS, Comparison, judging_design
 from privex.sharing.limits import Limits
 from privex.sharing.page import render
 from privex.sharing.problem import Problem, methods_to_try, people_with_target, scopes_to_try
-from privex.sharing.records import Origin, as_json, as_plain, write_folder
+from privex.sharing.records import Origin, as_json, as_plain
 from privex.sharing.release import checked_table, handed_over, share
 from privex.sharing.report import Report, secrets
 from privex.sharing.roles import Names, as_names
@@ -26,6 +26,7 @@ from privex.sharing.search_page import search_values
 from privex.sharing.summary import paragraphs, sections
 from privex.sharing.warnings import table_warnings
 from privex.study.plan import checked_repeats
+from privex.tables.files.atomic import write_folder
 from privex.tables.files.formulas import as_csv
 from privex.tables.meaning.encoder import categories, text_columns
 from privex.tables.meaning.schema import read_schema

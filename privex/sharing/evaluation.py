@@ -18,7 +18,7 @@ from privex.progress import progress_bar
 from privex.sharing.changes import changes
 from privex.sharing.comparison import RECORDS, Comparison, judging_design
 from privex.sharing.page import render
-from privex.sharing.records import Origin, as_json, as_plain, write_folder
+from privex.sharing.records import Origin, as_json, as_plain
 from privex.sharing.release import checked_table
 from privex.sharing.report import Report, report_on, secrets
 from privex.sharing.roles import Names, Roles, as_names, checked_known
@@ -26,6 +26,7 @@ from privex.sharing.summary import paragraphs, sections
 from privex.study.settings import Design, Setting, floor_draws
 from privex.study.split import Split, generator
 from privex.study.trial import Trial, check_fitted
+from privex.tables.files.atomic import write_folder
 from privex.tables.meaning.constraints import find_constraints
 from privex.tables.meaning.encoder import text_columns
 from privex.tables.meaning.pairing import aligned, is_one_to_one, source_rows

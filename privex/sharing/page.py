@@ -1,20 +1,18 @@
 """A report as one self-contained page, with its tables and its bars."""
 
 from collections.abc import Callable
-from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from privex import __version__
 from privex.measures.attacks import STRONGEST
 from privex.sharing.changes import LEAST_NAMED, Changes
 from privex.sharing.comparison import Comparison
 from privex.sharing.report import Figures, Report, secrets
 from privex.sharing.summary import NO_GUARANTEE, sections
-from privex.study.words import label, listing, number, on_scale, percent, with_limits
+from privex.study.pages import filled_in
+from privex.study.words import label, number, on_scale, percent, with_limits
 
 _MOST_BARS = 10
 _TRAINED_ON = {"identity": "Original", "release": "Release", "bootstrap": "Original, resampled"}
@@ -48,11 +46,8 @@ MEMBERSHIP = {
 def render(
     template: str, title: str, whole_page: bool, report: Report | None, **values: Any
 ) -> str:
-    """A template's HTML, or without ``whole_page`` a fragment for a notebook. All is escaped."""
-    loader = PackageLoader("privex.sharing")
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    pages.filters.update(label=label, listing=listing, number=number, thousands="{:,}".format)
-    pages.globals.update(version=__version__, no_guarantee=NO_GUARANTEE, least_named=LEAST_NAMED)
+    """`filled_in`, with the tables of any report."""
+    values |= {"report": report, "no_guarantee": NO_GUARANTEE, "least_named": LEAST_NAMED}
     if report and (comparison := report.comparison):
         models = comparison.results.dropna(subset="importances")["model"].unique()
         values |= {
@@ -63,8 +58,7 @@ def render(
             "secrets": _secrets_table(report.figures),
             "changes": _changes_table(report.changes),
         }
-    values |= {"title": title, "whole_page": whole_page, "report": report, "day": date.today()}
-    return pages.get_template(template).render(values)
+    return filled_in(template, title, whole_page, **values)
 
 
 def scores_table(comparison: Comparison) -> pd.DataFrame:

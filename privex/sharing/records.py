@@ -4,8 +4,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -15,7 +14,6 @@ import pandas as pd
 
 from privex import __version__
 from privex.estimates import Estimate
-from privex.tables.files.atomic import check_writable, replacing
 from privex.tables.read import Reading
 
 #: Raised when a key of a record is removed or changes its meaning.
@@ -79,19 +77,3 @@ def as_plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     return value
-
-
-def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, files that cannot be written or that are inputs."""
-    sources = [path for path in inputs if path]
-    for name in names:
-        check_writable(folder / name, sources)
-
-
-def write_folder(folder: Path, files: Mapping[str, str], inputs: Iterable[Path | None]) -> None:
-    """Write the files. None is replaced until all are ready."""
-    check_folder(folder, files, inputs)
-    with ExitStack() as drafts:
-        for name, content in files.items():
-            draft = drafts.enter_context(replacing(folder / name))
-            draft.write_bytes(content.encode(errors="replace"))

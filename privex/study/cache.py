@@ -10,7 +10,7 @@ from pathlib import Path
 from privex.checksums import digest
 from privex.study.settings import Design, Setting
 from privex.study.sources import imported_sources
-from privex.study.trial import Row
+from privex.study.trial import Row, Trial
 from privex.tables.datasets import table_checksum
 from privex.tables.files.atomic import write_file
 
@@ -30,13 +30,13 @@ def cache_folder(
     options = {name: v for name, v in vars(design).items() if name not in ("data", "models")}
     data, frame = design.data, design.data.frame
     about = repr((options, data.groups, data.unused, data.classes, frame.dtypes.tolist()))
-    return Path(root) / digest(code_checksum(), about, table_checksum(frame))[:20]
+    return Path(root) / digest(code_checksum(Trial.__module__), about, table_checksum(frame))[:20]
 
 
 @cache
-def code_checksum() -> str:
-    """A checksum of everything that computes a row."""
-    paths = imported_sources("import privex.study.trial")
+def code_checksum(module: str) -> str:
+    """A checksum of everything with which one of our modules computes a row."""
+    paths = imported_sources(f"import {module}")
     libraries = ("lightgbm", "lime", "numba", "numpy", "pandas", "scikit-learn", "scipy", "shap")
     return digest(*(path.read_text(encoding="utf-8") for path in paths), *map(version, libraries))
 

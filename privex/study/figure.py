@@ -1,18 +1,14 @@
-"""`privex.plot_tradeoff`: the book's main figure."""
-
-from itertools import cycle
-from typing import Any
+"""`privex.plot_tradeoff`: a study's drift against its risk."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from privex.checks import as_frame
 from privex.errors import PrivexError, quoted, unknown
-from privex.masking.registry import METHODS
 from privex.measures.attacks import RISKS
 from privex.study.models import by_kind
 from privex.study.summary import against_floor, masked_rows
-from privex.study.theme import GREY, legend, literal, log_scale, panels, style
+from privex.study.theme import GREY, legend, literal, log_scale, looks, panels
 from privex.study.words import label
 
 #: Drift is drawn between these multiples of the floor.
@@ -42,12 +38,12 @@ def plot_tradeoff(results: pd.DataFrame, risk: str = "membership_risk") -> Figur
         dots = dots.assign(
             ratio=dots["drift"] / dots["model"].map(means.groupby("model")["floor"].first())
         )
-    models, looks = means["model"].unique(), _looks(means["method"].unique())
+    models, styles = means["model"].unique(), looks(means["method"].unique())
     columns = 2 if len(models) == 4 else min(len(models), 3)
     figure, grid = panels(-(-len(models) // columns), columns, 2.5, sharex=True, sharey=True)
     for axes, model in zip(grid.flat, models, strict=False):
         axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label=label("bootstrap"))
-        for method, look in looks.items():
+        for method, look in styles.items():
             own, each = (t[(t["model"] == model) & (t["method"] == method)] for t in (means, dots))
             faint = 0.45 if own["k"].nunique() == 1 else 0.2
             ratios = each["ratio"].clip(LEAST, MOST)
@@ -63,7 +59,7 @@ def plot_tradeoff(results: pd.DataFrame, risk: str = "membership_risk") -> Figur
         axes.remove()
     figure.supxlabel(f"{label(risk)} (safer to the left)", fontsize=9)
     figure.supylabel("Drift as a multiple of the resampling floor", fontsize=9)
-    legend(figure, 3 if len(looks) > 3 else 4)
+    legend(figure, 3 if len(styles) > 3 else 4)
     return figure
 
 
@@ -77,9 +73,3 @@ def _checked(results: pd.DataFrame, risk: str) -> pd.DataFrame:
         if option in results and results[option].nunique() > 1:
             raise PrivexError(f"The results mix values of {option!r}. Keep the rows of one.")
     return results if "dataset" in results else results.assign(dataset="table")
-
-
-def _looks(methods: Any) -> dict[str, dict[str, Any]]:
-    """Users' methods are all black, so each takes a marker of its own."""
-    markers = cycle("*XvP<>")
-    return {m: style(m) | ({} if m in METHODS else {"marker": next(markers)}) for m in methods}

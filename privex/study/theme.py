@@ -1,6 +1,8 @@
 """The look that every figure shares."""
 
 import io
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -23,6 +25,7 @@ COLOURS = (
     *("#332288", "#CC79A7", "#882255", "#000000", "#AA4499", "#117733"),
     *("#E69F00", "#CC3311", "#332288", "#44AA99"),
 )
+_SPARE_COLOURS = ("#000000", "#E69F00", "#AA4499", "#56B4E9", "#999933", "#882255")
 _MARKERS = "os^vD<>PXh*pdsDP^"
 
 
@@ -62,6 +65,15 @@ def style(method: str) -> dict[str, Any]:
         return {"color": colour, "marker": ".", "label": literal(label(method))}
     place = list(METHODS).index(method) % len(COLOURS)
     return {"color": COLOURS[place], "marker": _MARKERS[place], "label": label(method)}
+
+
+def looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Each method's `style`. Users' methods take colours and markers that stand apart."""
+    spare = cycle(zip(_SPARE_COLOURS, "XvP<>h", strict=True))
+    found = {method: style(method) for method in methods}
+    for method in (name for name in found if name not in METHODS):
+        found[method]["color"], found[method]["marker"] = next(spare)
+    return found
 
 
 def legend(figure: Figure, columns: int = 4) -> None:

@@ -32,6 +32,11 @@ _LABELS = {
     "identity": "No masking",
     "bootstrap": "Resampling floor",
     "permuted": "Shuffled target",
+    "second sample": "Second sample",
+    "bootstrap sample": "Bootstrap sample",
+    "exact copy": "Exact copy",
+    "shuffled columns": "Shuffled columns",
+    "mdav, target kept": "MDAV, target kept",
     "diabetes_scaled": "Diabetes, scaled",
 }
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import privex
-from privex.study import runner
+from privex.study import workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -51,19 +51,19 @@ def test_a_worker_that_dies_in_mid_run_changes_nothing(cluster, tmp_path):
 
 
 def test_workers_with_other_code_are_refused(cluster, monkeypatch):
-    monkeypatch.setattr(runner, "code_checksum", lambda: "another version")
+    monkeypatch.setattr(workers, "code_checksum", lambda module: "another version")
     with pytest.raises(privex.PrivexError, match="another version"):
         privex.run_study("iris", {}, repeats=1, scheduler=cluster.scheduler_address)
 
 
 def test_a_cluster_without_privex_is_named(cluster, monkeypatch):
-    monkeypatch.setattr(runner, "find_spec", {}.get)
+    monkeypatch.setattr(workers, "find_spec", {}.get)
     with pytest.raises(privex.PrivexError, match="lacks privex"):
         privex.run_study("iris", {}, repeats=1, scheduler=cluster.scheduler_address)
 
 
 def test_a_silent_address_is_reported(monkeypatch):
-    monkeypatch.setattr(runner, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

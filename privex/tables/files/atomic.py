@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from privex.errors import PrivexError
@@ -52,3 +52,19 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise PrivexError(f"Cannot write {path}: {folder} is not a writable folder.")
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, files that cannot be written or that are inputs."""
+    sources = [path for path in inputs if path]
+    for name in names:
+        check_writable(folder / name, sources)
+
+
+def write_folder(folder: Path, files: Mapping[str, str], inputs: Iterable[Path | None]) -> None:
+    """Write the files. None is replaced until all are ready."""
+    check_folder(folder, files, inputs)
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            draft = drafts.enter_context(replacing(folder / name))
+            draft.write_bytes(content.encode(errors="replace"))

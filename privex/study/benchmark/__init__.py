@@ -1,0 +1,1 @@
+"""`privex.benchmark`: one exam for any method, on many tables."""

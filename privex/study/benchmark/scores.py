@@ -1,0 +1,113 @@
+"""From the benchmark's rows to its summary, and from that to a leaderboard."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from privex.study.benchmark.entries import BOOTSTRAP, CONTROLS, COPY
+from privex.study.benchmark.tables import SIZE
+from privex.study.summary import interval, ratio_interval, setting_means
+
+KEY = ["table", "size", "method", "k", "model"]
+SETTING = ["method", "k"]
+#: Tables are compared only with those of a like size and yardstick.
+BOARDS = {
+    "usual": f"Releases of {SIZE:,} rows",
+    "large": "Large releases",
+    "small": "Small tables, against the bootstrap floor",
+}
+#: Each ratio's measure, and the method that it is divided by, where that is not the yardstick.
+_RATIOS = {
+    "drift_ratio": ("drift", None),
+    "group_ratio": ("group_drift", None),
+    "population_ratio": ("population_drift", COPY),
+}
+_DRIFTS = [measure for measure, _ in _RATIOS.values()]
+#: These are averaged as they are.
+MEANS = [
+    *("mean_rank_correlation", "top_agreement"),
+    *("population_mean_rank_correlation", "population_top_agreement"),
+    *("score", "score_gap", "coverage", "coverage_widened", "false_effects"),
+    *("false_effects_widened", "membership_risk", "true_positive_rate"),
+    *("outlier_membership_risk", "copied", "attribute_risk"),
+]
+MEASURES = [*_DRIFTS, *MEANS, "risk_low", "risk_high"]
+
+
+def summarised(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each table, size, method, k and model, over the targets and repeats.
+
+    Drifts and their ratios are geometric means, so that a target with little to explain does not
+    outweigh the others. A setting that went wrong anywhere on a table has no drift there.
+    """
+    rows = _with_ratios(results)
+    groups = rows.groupby(KEY, sort=False)
+    trouble = rows.sort_values("status", key=lambda status: status == "ok", kind="stable")
+    summary = groups[["board", "yardstick", "group"]].first()
+    summary = summary.join(trouble.groupby(KEY)[["status", "note"]].first())
+    geometric = [*_RATIOS, "named_ratio", "other_ratio", *_DRIFTS]
+    with np.errstate(divide="ignore"):
+        logs = np.log(rows[geometric]).groupby([rows[name] for name in KEY])
+    found = logs.agg(lambda values: np.exp(values.mean()))
+    limits = groups["drift_ratio"].agg(lambda ratios: ratio_interval(ratios, 1)[1:])
+    found[["ratio_low", "ratio_high"]] = pd.DataFrame(limits.tolist(), limits.index).round(9)
+    summary = summary.join(found[(summary["status"] == "ok").reindex(found.index)])
+    summary = summary.join(setting_means(rows, KEY)[MEANS])
+    # Each repeat deals the members afresh, so their errors are independent.
+    reach = np.fmax(
+        *(abs(rows[end] - rows["membership_risk"]) for end in ("risk_low", "risk_high"))
+    )
+    reach = reach.groupby([rows[name] for name in KEY]).mean() / groups["repeat"].nunique() ** 0.5
+    for name, sign in (("risk_low", -1), ("risk_high", 1)):
+        summary[name] = (summary["membership_risk"] + sign * reach).clip(0, 1)
+    return summary.reset_index()
+
+
+def leaderboard(summary: pd.DataFrame) -> pd.DataFrame:
+    """A row for each setting and model of one board: the median table's figures.
+
+    Where a setting went wrong, it counts as having the greatest drift. Shares of intervals are
+    means, since a table has only a few of each. ``tables`` and ``troubles`` count tables.
+    """
+    wrong, ratios = summary["status"] != "ok", ["drift_ratio", "named_ratio", "other_ratio"]
+    summary = summary.assign(troubles=wrong, **{r: summary[r].mask(wrong, np.inf) for r in ratios})
+    shares = [name for name in MEANS if name.startswith(("coverage", "false_effects"))]
+    how = dict.fromkeys([*_RATIOS, *ratios, *_DRIFTS, *MEANS], "median")
+    how |= dict.fromkeys(shares, "mean") | {"troubles": "sum", "table": "size"}
+    board = summary.groupby([*SETTING, "model"], sort=False).agg(how)
+    return board.rename(columns={"table": "tables"})
+
+
+def paired(summary: pd.DataFrame) -> pd.DataFrame:
+    """Each setting against each other, on the tables of one board where both were marked.
+
+    ``ratio`` is the geometric mean of their drifts' ratio, over all models, and ``gap`` the mean
+    difference in risk, each with a 95% interval over tables. The first setting ``beats`` the
+    second if both intervals are in its favour.
+    """
+    rows = summary[~summary["method"].isin(CONTROLS)]
+    rows = rows.assign(log=np.log(rows["drift_ratio"].clip(1e-12)))
+    means = rows.groupby([*SETTING, "table"], sort=False)[["log", "membership_risk"]].mean()
+    settings = {key: part.droplevel(SETTING) for key, part in means.groupby(SETTING, sort=False)}
+    found = []
+    for first, second in permutations(settings, 2):
+        gaps = (settings[first] - settings[second]).dropna()
+        log, gap = (interval(gaps[name], overlap=0) for name in gaps)
+        found.append([*first, *second, len(gaps), *np.exp(log), *gap, max(log.high, gap.high) < 0])
+    columns = [*SETTING, "rival", "rival_k", "tables", "ratio", "ratio_low", "ratio_high"]
+    return pd.DataFrame(found, columns=[*columns, "gap", "gap_low", "gap_high", "beats"])
+
+
+def _with_ratios(results: pd.DataFrame) -> pd.DataFrame:
+    same = ["table", "size", "repeat", "target", "model"]
+    rows = results.reset_index(drop=True)
+    for name, (measure, method) in _RATIOS.items():
+        units = rows[rows["method"] == (method or rows["yardstick"])].set_index(same)[measure]
+        rows[name] = rows[measure] / rows[same].join(units[units > 0], on=same)[measure]
+    sizes = [rows["yardstick"] == BOOTSTRAP, rows["size"] > SIZE]
+    return rows.assign(
+        named_ratio=rows["drift_ratio"].where(rows["named"]),
+        other_ratio=rows["drift_ratio"].mask(rows["named"]),
+        board=np.select(sizes, ["small", "large"], "usual"),
+    )
