@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # A file's tests stay together, since they share what is slow to set up.
 PARALLEL := -n auto --dist loadfile
 
-.PHONY: book quick pdf readme test test-all lint
+.PHONY: book quick pdf readme benchmark test test-all lint
 
 book: $(VENV)/installed
 	$(BIN)/privex build
@@ -17,6 +17,16 @@ pdf: $(VENV)/installed
 
 readme: $(VENV)/installed
 	$(BIN)/python -c "from privex.book.readme import refresh; refresh(print)"
+
+# The rivals stay out of $(VENV), since two of them need an older pandas than a third.
+RIVALS := _build/rivals
+benchmark: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(RIVALS) -r benchmarks/rivals.txt
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(RIVALS)-pandas pandas==2.3.3 pytz tzdata
+	$(BIN)/python benchmarks/leaderboard.py ours
+	PYTHONPATH=$(RIVALS) $(BIN)/python benchmarks/leaderboard.py rivals
+	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(BIN)/python benchmarks/leaderboard.py forest_diffusion
+	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(BIN)/python benchmarks/leaderboard.py arf
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(PARALLEL) -m "not site"

@@ -7,7 +7,8 @@ parts:
       - file: chapters/argument/introduction
       - file: chapters/argument/method
       - file: chapters/argument/synthetic
-      - file: chapters/argument/twenty-tables
+      - file: chapters/argument/price
+      - file: chapters/argument/benchmark
       - file: chapters/argument/conclusions
   - caption: Background
     numbered: 1
@@ -64,6 +65,7 @@ parts:
       - file: docs/audit
       - file: docs/releases
       - file: docs/evaluate
+      - file: docs/benchmark
       - file: docs/risk
       - file: docs/files
       - file: docs/api

@@ -8,13 +8,12 @@ import sys
 import rivals
 
 import privex
+from privex.book.leaderboard import OURS
 from privex.paths import BOOK
 from privex.tables.files.atomic import replacing
 
 PARTS = {
-    "ours": {
-        "methods": ["mdav", "cart", "copula=10", "distilled", "private_moments=1,10"],
-    },
+    "ours": {"methods": OURS},
     "rivals": {"methods": {rivals.synthpop: [5, 20, 50], rivals.smote: [5, 50]}},
     "arf": {"methods": {rivals.arf: [5, 20]}, "most_rows": 1600},
     # The three narrowest tables that have room for a second sample.

@@ -1,6 +1,6 @@
 """Other people's generators, each as a function that ``privex benchmark`` can examine.
 
-They are also the examples of how to bring a method. ``make rivals`` installs their libraries.
+They are also the examples of how to bring a method. ``make benchmark`` installs their libraries.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""How ``privex mask`` grows, and what blocking costs: ``python benchmarks/scale.py``."""
+"""What the commands take, and what blocking costs: ``python benchmarks/scale.py``."""
 
 import subprocess
 import sys
@@ -42,6 +42,13 @@ def mask_file(rows: int, columns: int, options: str) -> str:
     return f"privex mask {options}, {rows:,} × {columns}: {seconds:.1f} s, {memory:.0f} MB"
 
 
+def first_benchmark() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        running = partial(command, "benchmark", "--method", "distilled", "-o", folder)
+        seconds, _, memory = in_fresh_process(running)
+    return f"privex benchmark --method distilled: {seconds:.0f} s, {memory:.0f} MB"
+
+
 def blocked_mdav() -> np.ndarray:
     """The median seconds of `privex.mask` at both sizes, which take turns as the machine drifts."""
     small, large = (correlated_table(rows, 13) for rows in SIZES)
@@ -68,6 +75,7 @@ if __name__ == "__main__":
     for columns, sizes, options in COMMANDS:
         for rows in sizes:
             print(mask_file(rows, columns, options), flush=True)
+    print(first_benchmark(), flush=True)
     warnings.filterwarnings("ignore", "The table is large")
     small, large = blocked_mdav()
     print(f"privex.mask: {small:.2f} s, then {large:.2f} s, which is {large / small:.1f} times")

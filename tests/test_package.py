@@ -18,6 +18,7 @@ def test_the_public_names_are_these_and_all_load():
         *("PrivexError", "audit", "compare", "information_loss", "interaction_indices"),
         *("k_anonymity", "linkage_risk", "load_dataset", "mask", "read_table", "run_study"),
         *("shapley_values", "make_release", "membership_risk", "evaluate", "plot_tradeoff"),
+        "benchmark",
     }
     assert all(getattr(privex, name).__doc__ for name in privex.__all__)
 

@@ -2,7 +2,7 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {datasets: [diabetes, iris], repeats: 2, tables: [birth_weight, british_election, health_insurance], panel_repeats: 1}
+#     quick: {datasets: [diabetes, iris], repeats: 2}
 #     stage: 3
 # ---
 
@@ -10,11 +10,10 @@
 # # Conclusions
 
 # %% tags=["parameters"]
-tables: list[str] | None = None  # Panel tables or the book's data sets; null takes the twenty
-panel_repeats: int = 4  # Random splits of each of those tables
-most_drift: float = 1.1  # The aim: the most drift, as a multiple of the floor
-most_risk: float = 1.0  # The aim: the most risk, as a multiple of MDAV's
-measure: str = "membership_risk"  # Or outlier_membership_risk, or true_positive_rate
+tables: list[str] | None = None  # Panel tables or the book's data sets; null takes the thirty
+panel_repeats: int = (
+    1  # Deals of each; with these two and the seed as they are, stored results are read
+)
 datasets: list[str] | None = None  # The talk's data sets to cover; null takes all five
 repeats: int = 10  # Random splits of those
 seed: int = 0  # Fixes the splits and the noise
@@ -22,18 +21,18 @@ seed: int = 0  # Fixes the splits and the noise
 # %% tags=["remove-cell"]
 from privex.book import page
 from privex.book.claims import claims_standing, judge, overview, run_talk
-from privex.book.confirmation import Confirmation, missing_panel
-from privex.study.panel import run_panel
+from privex.book.leaderboard import Findings
 
 # %%
-found = Confirmation(run_panel(tables, panel_repeats, seed), (most_drift, most_risk), measure)
+found = Findings(tables, panel_repeats, seed)
 talk = run_talk(page.covered(datasets, quiet=True), repeats, seed)
 
 # %%
-page.say(missing_panel())
 page.say(f"""
-    Does a model trained on protected data still give the right explanations? {found.answer}, if the
-    release is built for it. {found.distilling()} {found.rivals()} {found.residue()}
+    Does a model trained on protected data still give the right explanations? {found.verdict("distilled")}, with a
+    release that is built for it. {found.masking()} {found.distilling()} {found.larger()}
+
+    {found.truth()} {found.risk()}
 
     ## Which method?
 
@@ -43,8 +42,8 @@ page.say(f"""
 # %% [markdown]
 # | If | Use | And mind that |
 # |:--|:--|:--|
-# | Models of one known target will be explained | Distilling | It has no guarantee, may be {ref}`no safer than MDAV <tab-verdicts>`, and is no better than CART for other targets |
-# | The analyses are not known in advance | CART | Explanations get a second helping of sampling error |
+# | Models of one known target will be explained | Distilling | It has no guarantee, may be {ref}`riskier than MDAV <tab-paired>`, and does {ref}`less for other targets <tab-targets>` |
+# | The analyses are not known in advance | CART | It adds sampling error, so {ref}`intervals must be widened <tab-misled>` |
 # | You need a guarantee | Private moments, or MST | It takes {ref}`many rows <tab-private-rows>`, and bounds declared in advance |
 # | An intruder could know only a few columns | Generalisation of those columns | The rest are published exactly |
 # | A rule demands k-anonymity on every column | MDAV | Accuracy can survive while {ref}`explanations do not <equal-risk>` |
@@ -70,17 +69,13 @@ page.say(claims_standing(overview(judge(talk))))
 # who knows the population. One who knows every other member, or holds two releases, can do
 # better. Nothing here shows that a table is anonymous in law.
 #
-# **A faithful model keeps the original's leaks.** If a model fits its training records better than new
-# ones, so does a faithful copy. Drift and risk cannot both be pushed to zero.
+# **Nothing is confirmed on unseen tables.** Our methods and the exam were developed with the panel's tables in
+# view. The rivals were not tuned beyond one parameter, and our wrappers fill their gaps crudely.
 #
-# **The tables are of one kind.** They are mostly social surveys, sampled to about two thousand rows. The floor
-# falls as rows are added, and the teacher's own errors need not, so the aim may be harder on large tables. On
-# tables of a few hundred rows the leaves are too coarse: the book's chapters on
+# **The tables are of one kind.** They are mostly social surveys, in releases of one to ten thousand rows. On
+# tables of a few hundred rows distilling's leaves are too coarse: the book's chapters on
 # {ref}`Iris <iris-synthetic>` and {ref}`Diabetes <diabetes-synthetic>` show what happens there.
 #
-# **The models are untuned.** A model that can memorise single records would see the arranged noise of a
-# distilled table, and tuning by cross-validation within it would mislead.
-#
-# **Agreement is not truth.** We compare with the model of the original data, under one definition of the
-# Shapley game. {ref}`A simulation <moved-or-wrong>` compares with the truth, and asks whether outliers and
-# small groups lose their explanations first.
+# **The population is a larger sample.** Its model has errors of its own, which bring every ratio against it nearer
+# to 1. {ref}`A simulation <moved-or-wrong>` compares with the truth itself. All results are for one definition of
+# the Shapley game.

@@ -176,7 +176,8 @@ page.say(f"""
     The floor differs between models, so we never pool them. Other measures need their chance level too:
     a shuffled target keeps {span(means.loc["permuted", "top_agreement"], percent)} of the main reasons
     here. The floor is a scale and no pass mark, since the error from protection
-    {{ref}}`comes on top of sampling error <moved-or-wrong>`.
+    {{ref}}`comes on top of sampling error <moved-or-wrong>`. Where a table is long enough,
+    {{ref}}`the benchmark <benchmark>` uses a real {{term}}`second sample` in its place.
 """)
 
 # %% [markdown]

@@ -15,7 +15,6 @@
 
 # %% tags=["parameters"]
 leaf: int = 50  # k for CART and distilling: the least people in a leaf
-other_target: str = "age"  # A SUPPORT column to predict, which the release was not made for
 epsilons: list[float] = [1, 3, 10]  # Privacy budgets
 sizes: list[int] = [1000, 10000, 100000, 1000000]  # Rows in the table that is released privately
 usable: float = 0.25  # The drift below which we call explanations usable
@@ -30,18 +29,15 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, cross_val_score
 from sklearn.tree import DecisionTreeRegressor
 
 import privex
-from privex.book import page, studies, theme
+from privex.book import page, theme
 from privex.book.defences import DIABETES_BOUNDS
-from privex.book.words import count, label, number, on_scale, plain, span
+from privex.book.words import count, label, number, on_scale
 from privex.lifecycle.distinguish import audited_epsilon
 from privex.masking.method import Context
 from privex.masking.methods.private import noisy_products, private_moments, products_sensitivity
-from privex.study.panel import run_protected
-from privex.tables.meaning.encoder import Encoder
 from privex.tables.meaning.schema import read_schema
 
 if min(epsilons) <= 0:
@@ -133,58 +129,6 @@ page.figure(
     trained on the distilled one (coloured line) lies {number(gaps["distilled"])} units from the original's
     model (black) in root mean square. Trained on CART's, it lies {number(gaps["cart"])} away.""",
     alt="Three scatter plots of pressure against age, each with a fitted curve.",
-)
-
-# %% [markdown]
-# ### What a distilled table is not for
-#
-# We distil 2,000 hospital patients of the SUPPORT study {cite:p}`knaus1995`, for the length of their stay.
-
-# %%
-patients = studies.open_dataset("support2")
-stay = patients.target_name
-
-
-def analysed(table):
-    """What an analyst who had only this table would report."""
-    x, y = Encoder(patients.features).matrix(table, own_means=True), table[stay].astype(float)
-    r2 = LinearRegression().fit(x, y).score(x, y)
-    precision = np.linalg.pinv(np.cov(x.T), 1e-10, hermitian=True).diagonal()
-    crossed = cross_val_score(student, x, y, cv=KFold(5, shuffle=True, random_state=seed)).mean()
-    return r2, np.sqrt(precision * (1 - r2) * y.var() / len(y)), crossed
-
-
-def for_stay(frame, k, seed):
-    return privex.mask(frame, "distilled", k, target=stay, seed=seed)
-
-
-real, made = analysed(patients.frame), analysed(for_stay(patients.frame, leaf, seed))
-
-# %%
-settings = [studies.Setting(method, float(leaf)) for method in ("distilled", "cart")]
-settings.append(studies.own_setting("for_stay", for_stay, leaf))
-other = run_protected(studies.open_dataset("support2", other_target), settings, repeats, seed)
-ratios = studies.against_floor(other).set_index(["method", "model"])["ratio"].unstack(sort=False)
-names = {
-    "distilled": "Distilled for this target",
-    "for_stay": "Distilled for the stay",
-    "cart": "CART",
-}
-page.say(f"""
-    Least squares has an R² of {on_scale(real[0])} on the original and {on_scale(made[0])} on the release,
-    and the median standard error is {on_scale(np.nanmedian(made[1] / real[1]))} times the original's. The
-    arranged noise shows in cross-validation, since the records left out are anticorrelated with those left
-    in. It gives boosting an R² of {on_scale(made[2])} within the release, against {on_scale(real[2])} in
-    the original, so accuracy should be tested on real records. And the release serves one target only.
-    Models that predict another column drift {span(ratios.loc["for_stay"])} times as far as the floor, where CART gives
-    {span(ratios.loc["cart"])} ({{numref}}`tab-other-target`).
-""")
-page.table(
-    ratios.loc[list(names)].map(on_scale).rename(index=names, columns=label).rename_axis("Release"),
-    "other-target",
-    f"""Drift as a multiple of the floor, for models that predict *{plain(other_target)}*, over
-    {count(repeats, "split")}.""",
-    other,
 )
 
 # %% [markdown]

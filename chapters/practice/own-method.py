@@ -2,29 +2,29 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 2}
+#     quick: {repeats: 1, ks: [5]}
 #     stage: 2
 # ---
 
 # %% [markdown]
 # # Put your own method on the figure
 #
-# A method is a function that takes a table and a number $k$, and returns a table with the same columns. It
-# may return any rows, in any order, so a generator from another library fits too. If it has a `seed` argument,
-# it is given one.
+# A method is a function that takes a table and returns one with the same columns. It may return any rows,
+# in any order, so a generator from another library fits too. It is handed `k`, `target` or `seed` if it has that
+# argument.
 
 # %% tags=["parameters"]
-dataset: str = "diabetes"  # The data set to try it on
-ks: list[float] = [2, 5, 15]  # Its settings
-repeats: int = 8  # Random splits
-seed: int = 0  # Fixes the splits and the method
+tables: list[str] = ["support2"]  # Tables of the panel or the book to try it on
+ks: list[float] = [5, 50, 200]  # Its settings
+repeats: int = 2  # Random deals of each table
+seed: int = 0  # Fixes the deals and the method
 
 # %% tags=["remove-cell"]
 import numpy as np
 
 import privex
 from privex.book import page
-from privex.book.words import label
+from privex.book.words import label, listing
 
 # %% [markdown]
 # This one shuffles each column within runs of $k$ neighbouring values, which is a simple kind of rank swapping.
@@ -43,29 +43,33 @@ def swapping(frame, k, seed):
 
 
 # %% tags=["show-input"]
-methods = {swapping: ks, "mdav": [3, 10], "distilled": [25]}
-models = ["linear", "kernel_ridge"]
-results = privex.run_study(dataset, methods, models, mask_target=True, repeats=repeats, seed=seed)
-figure = privex.plot_tradeoff(results)
+methods = {swapping: ks, "distilled": [50]}
+result = privex.benchmark(methods, tables, repeats, seed, most_rows=1600)
 
 # %%
 page.figure(
-    figure,
+    result.figure(),
     "own-method",
-    f"""The new method beside two of the book's, on {label(dataset)}. The lower left is best. A large mark is one
-    setting's mean, and a dot is one split.""",
-    alt="Drift against membership risk for rank swapping, MDAV and distilling.",
+    f"""The new method beside distilling, on {listing(map(label, tables))}. The lower left is best, and a mark
+    is one setting.""",
+    alt="Drift against membership risk for rank swapping and distilling.",
 )
-page.download(results, "own-method", "These results as CSV")
+page.table(
+    result.shown("drift_ratio", "membership_risk"),
+    "own-method",
+    "Drift as a multiple of the yardstick's, for each model, and membership risk.",
+    result.summary,
+)
 
 # %% [markdown]
 # Swapping releases everybody's exact values, which is what the {ref}`value attack <protection>` looks for.
 #
-# For a fair comparison:
+# For a comparison that you can publish:
 #
-# - Keep `mask_target=True`, so that every column is protected.
-# - Add `shadow=True` for the intruder who practises with your method.
-# - Join the results of several data sets with `pd.concat`. The figure then shows each as a dot.
-# - Fix your method and its setting before you run the tables on which you will report.
+# - Develop on `tables="development"`, the thirty behind {ref}`our leaderboard <benchmark>`. With one repeat and
+#   seed 0, your method is given the same people as ours were.
+# - Fix your method and its setting before you run `tables="confirmation"`, and report whatever they show.
+# - Claim a win only where `result.paired()` finds one.
 #
-# A release that was made outside Python can be judged by {doc}`privex evaluate </docs/evaluate>`.
+# {doc}`The manual </docs/benchmark>` has the command and every column. A release that was made outside Python can
+# be judged by {doc}`privex evaluate </docs/evaluate>`.

@@ -11,7 +11,6 @@ import yaml
 from privex.checks import is_number, whole_number
 from privex.errors import PrivexError, unknown
 from privex.masking.registry import find_method, methods_of
-from privex.measures.attacks import RISKS
 from privex.study.data import open_dataset
 from privex.study.models import MODELS, PROTOCOLS
 from privex.study.plan import checked_settings
@@ -113,7 +112,7 @@ def _check_choice(name: str, value: Any, settings: dict[str, Any]) -> None:
     if value is None or (name == "dataset" and "target" in settings and Path(value).is_file()):
         return
     choices: dict[str, Iterable[str]] = {"dataset": SOURCES, "model": MODELS, "protocol": PROTOCOLS}
-    choices |= {"table": [*panel().index, *SOURCES], "measure": RISKS}
+    choices |= {"table": [*panel().index, *SOURCES]}
     if name in choices and value not in choices[name]:
         raise unknown(name, value, choices[name])
     if name == "method":

@@ -10,11 +10,12 @@ from privex.book.chapters import code_of, find_chapters
 
 TOOLKIT = {f"book.{name}" for name in ("page", "words", "theme", "plots", "studies", "equal_risk")}
 TAUGHT = {
-    "index": "book.confirmation study.panel",
+    "index": "book.leaderboard",
     "synthetic": "masking.methods.private masking.method tables.meaning.schema book.defences "
-    "lifecycle.distinguish study.panel tables.meaning.encoder",
-    "twenty-tables": "book.confirmation study.panel",
-    "conclusions": "book.claims book.confirmation study.panel",
+    "lifecycle.distinguish",
+    "price": "study.benchmark.price",
+    "benchmark": "book.leaderboard tables.datasets",
+    "conclusions": "book.claims book.leaderboard",
     "claims": "book.claims",
     "protection": "measures.attacks measures.attributes",
     "keeping-explanations": "masking.methods.mixing masking.methods.leverage "

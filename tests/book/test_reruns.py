@@ -45,10 +45,10 @@ pytestmark = pytest.mark.site
             "Wrote ",
         ),
         (
-            "twenty-tables",
-            {"tables": ["iris"], "most_drift": 0.01},
-            "does not decide",
-            "no part in its",
+            "benchmark",
+            {"tables": ["iris"]},
+            "multiple of a bootstrap sample's",
+            "reads its results",
         ),
     ],
 )

@@ -160,12 +160,12 @@ def test_a_notebook_is_saved_from_a_file_and_reads_without_the_book(site, tab):
 
 
 def test_on_a_phone_a_table_keeps_its_first_column_and_a_figure_opens_larger(site, tab):
-    tab.goto((site / "chapters/argument/twenty-tables.html").as_uri())
-    box = tab.locator(".scrolls:has(#tab-verdicts)")
+    tab.goto((site / "chapters/argument/benchmark.html").as_uri())
+    box = tab.locator(".scrolls:has(#tab-leaderboard)")
     left = box.locator("td").first.bounding_box()["x"]
     assert box.evaluate("box => { box.scrollLeft = 200; return box.scrollLeft }") > 100
     assert box.locator("td").first.bounding_box()["x"] == pytest.approx(left, abs=2)
-    assert tab.locator(".scrolls:has(#tab-verdicts) + .scroll-hint").is_visible()
+    assert tab.locator(".scrolls:has(#tab-leaderboard) + .scroll-hint").is_visible()
     width = tab.locator("figure img").first.bounding_box()["width"]
     tab.locator("figure > a").first.click()
     assert tab.locator("dialog.enlarged img").bounding_box()["width"] > 1.5 * width
@@ -223,7 +223,7 @@ def test_the_paper_is_short_and_has_its_references(site, program, tmp_path):
     make_paper(site, contents(), tmp_path / "paper.pdf", program)
     pages = [" ".join(p.extract_text().split()) for p in PdfReader(tmp_path / "paper.pdf").pages]
     argument, _, references = " ".join(pages).rpartition("References")
-    assert len(pages) <= 16 and "Twenty tables" in argument and "train_test_split" not in argument
+    assert len(pages) <= 16 and "The benchmark" in argument and "train_test_split" not in argument
     assert "Reiter" in references and "Warner" not in references
 
 

@@ -30,6 +30,16 @@ def test_the_command_gives_the_same_file_on_a_cluster(cluster, command, tmp_path
     assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
 
 
+def test_a_benchmark_is_the_same_on_workers_that_lack_the_users_module(cluster, command, tmp_path):
+    source = "def halved(frame, seed):\n    return frame.sample(frac=0.5, random_state=seed)\n"
+    (tmp_path / "mine.py").write_text(source)
+    line = ("benchmark", "--method", "mine:halved", "--tables", "iris", "--repeats", 1)
+    assert command(*line, "-o", "here", "--jobs", 1).returncode == 0
+    assert command(*line, "-o", "there", "--scheduler", cluster.scheduler_address).returncode == 0
+    here, there = ((tmp_path / name / "results.csv").read_text() for name in ("here", "there"))
+    assert here == there and "halved" in here and "failed" not in here
+
+
 def test_a_worker_that_dies_in_mid_run_changes_nothing(cluster, tmp_path):
     calls, died, parent = tmp_path / "calls", tmp_path / "died", os.getpid()
 

@@ -155,5 +155,5 @@ def _pickled(entry: Entry) -> bytes:
     except (pickle.PicklingError, TypeError) as error:
         raise PrivexError(
             f"{entry.method} cannot be saved or sent to another process: {error}. Make that "
-            "object inside the function."
+            "object inside the function, or use one job."
         ) from error

@@ -138,7 +138,10 @@ class Exam:
             keeps = entry.method == TARGET_KEPT
             design = Design(data, {}, mask_target=not keeps, seed=seed, as_written=True)
             trial = Trial(design, split=Split(data, table, table[:0]))
-            release = trial.release(Setting("mdav" if keeps else entry.method, entry.k))
+            try:
+                release = trial.release(Setting("mdav" if keeps else entry.method, entry.k))
+            except PrivexError as error:
+                raise Refused(str(error)) from error
             table, recipe = release.table, release.recipe
         return Release(table, columns, paired=False, recipe=recipe if self.paper.shadow else None)
 
@@ -146,12 +149,8 @@ class Exam:
         paper, cells = self.paper, []
         key = {"table": paper.table.name, "size": paper.size, "method": entry.method, "k": entry.k}
         key |= {"repeat": paper.repeat, "seed": paper.seed, "shadow": paper.shadow}
-        key |= {
-            "yardstick": paper.yardstick,
-            "group": paper.table.group,
-            "status": "ok",
-            "note": "",
-        }
+        key |= {"yardstick": paper.yardstick, "group": paper.table.group}
+        key |= {"status": "ok", "note": ""}
         for question in self.questions:
             about = {"target": str(question.target), "coefficients": len(question.terms)}
             about |= {"named": question is self.questions[0]}

@@ -19,9 +19,9 @@ _RISK_TICKS = (0, 0.02, 0.1, 0.25, 0.5, 1)
 
 def draw(board: pd.DataFrame, statistics: float, people: int) -> Figure:
     """A `leaderboard`, with a panel for each model and the price of so many ``statistics``."""
-    rows = board.reset_index().dropna(subset="membership_risk").sort_values("k", kind="stable")
+    rows = board.reset_index().dropna(subset="membership_risk")
     yardstick = BOOTSTRAP if BOOTSTRAP in board.index else SECOND
-    methods = [name for name in board.index.unique("method") if name not in CONTROLS]
+    methods = [name for name in rows["method"].unique() if name not in CONTROLS]
     styles = looks([name for name in methods if name != TARGET_KEPT])
     styles[TARGET_KEPT] = style("mdav") | {"label": label(TARGET_KEPT), "ls": ":", "mfc": "white"}
     styles[yardstick] = {"color": "black", "marker": "*", "ms": 12, "ls": ""}
@@ -30,7 +30,7 @@ def draw(board: pd.DataFrame, statistics: float, people: int) -> Figure:
     for axes, model in zip(grid.flat, board.index.unique("model"), strict=True):
         axes.axhline(1, color=GREY, linestyle="--", linewidth=0.8)
         for method in (*methods, yardstick):
-            own = rows[(rows["model"] == model) & (rows["method"] == method)]
+            own = rows[(rows["model"] == model) & (rows["method"] == method)].sort_values("k")
             look: dict[str, Any] = {"ms": 5, "clip_on": False, "in_layout": False} | styles[method]
             axes.plot(own["membership_risk"], own["drift_ratio"].clip(LEAST, MOST), **look)
         # A bootstrap sample is one standard error from the original, and a second sample √2.

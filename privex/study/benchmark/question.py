@@ -15,6 +15,9 @@ from privex.tables.meaning.encoder import Encoder, as_numbers, as_target, kind_o
 
 #: With fewer rows that differ from the usual target, an analyst finds nothing to explain.
 _LEAST_UNUSUAL = 5
+#: LightGBM splits an indicator at 0 if it can, and the standardised baseline would fall on either
+#: side by chance. Far from 0, it splits midway between the two values.
+_TREE_ORIGIN = 1000.0
 
 
 class Answer(NamedTuple):
@@ -56,8 +59,11 @@ class Question:
         (means, factors), unit = standardising(x), 1.0 if self._is_class else y.std()
         y = y if self._is_class else (y - y.mean()) / unit
         fold = dealt(y, labels, self._seed)
-        fitted, left_out = ANALYSTS[model]((x - means) * factors, y, fold, self._seed)
-        records, baseline = ((rows - means) * factors for rows in (self._records, self._baseline))
+        x, records, baseline = (
+            (rows - means) * factors + _TREE_ORIGIN * (model == "boosting")
+            for rows in (x, self._records, self._baseline)
+        )
+        fitted, left_out = ANALYSTS[model](x, y, fold, self._seed)
         values, exact = solve(Games(fitted, records, baseline, players, player_of, raw=True))
         if not exact:
             raise ValueError("the model's Shapley values cannot be computed exactly")

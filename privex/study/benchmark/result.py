@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from privex.errors import unknown
+from privex.study.benchmark.entries import CONTROLS
 from privex.study.benchmark.figure import draw
 from privex.study.benchmark.scores import BOARDS, MEASURES, SETTING, leaderboard, paired, summarised
 from privex.study.pages import filled_in
@@ -41,6 +42,7 @@ _BY_MODEL = {
     "population_drift": "Drift from the population's model",
     "population_mean_rank_correlation": "Rank correlation with the population's explanation",
     "score_gap": "Cross-validated R² or AUC within the release, less the original's",
+    "named_score_gap": "The same for the target that the method was told",
 }
 
 
@@ -49,7 +51,9 @@ class Benchmark:
 
     def __init__(self, results: pd.DataFrame) -> None:
         columns = dict.fromkeys([*_FIRST, *MEASURES, *sorted(results)])
-        self.results = results.reindex(columns=list(columns)).fillna({"note": "", "group": ""})
+        self.results = results.reindex(columns=list(columns))
+        # A CSV file reads empty text as missing.
+        self.results[["note", "group"]] = self.results[["note", "group"]].astype(object).fillna("")
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -136,7 +140,12 @@ class Benchmark:
         wins, beaten = self.paired(board).query("beats == True"), {}
         for (rival, k), rows in wins.groupby(["rival", "rival_k"]):
             beaten[setting_label(rival, k)] = listing(map(label, rows["method"].unique()))
-        main["Beaten by"] = main.index.map(lambda name: beaten.get(name, "–"))
+        if beaten:
+            main["Beaten by"] = main.index.map(lambda name: beaten.get(name, "–"))
+        worst = self.leaderboard(board)["drift_ratio"].groupby(SETTING, sort=False).max()
+        main = main.iloc[
+            worst.mask(worst.index.isin(CONTROLS, "method"), -1).argsort(kind="stable")
+        ]
         more = {title: self.shown(name, board=board) for name, title in _BY_MODEL.items()}
         more["Intervals, and guessing the target"] = self.shown("", *[*_HEADINGS][2:], board=board)
         each = self.part(board).set_index([*SETTING, "table"])
@@ -154,7 +163,7 @@ class Benchmark:
 
 def setting_label(method: Any, k: Any) -> str:
     """As in "MDAV, k = 10"."""
-    return f"{label(method)}, k = {k:g}" if k else label(method)
+    return f"{label(method)}, k\N{NBSP}=\N{NBSP}{k:g}" if k else label(method)
 
 
 def _cells(values: pd.Series, form: Callable[[float], str] = on_scale) -> pd.Series:

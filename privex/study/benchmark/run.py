@@ -1,6 +1,7 @@
 """Run the benchmark: every method at every setting, on every table, size and repeat."""
 
 import os
+import pickle
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,8 @@ def benchmark(
     entries, seed = checked_entries(methods), whole_number(seed, "The seed", 0)
     repeats, most_rows = checked_repeats(repeats), whole_number(most_rows, "most_rows", SIZE)
     jobs = cores() if jobs is None else whole_number(jobs, "jobs", 1)
+    if jobs > 1 or scheduler:
+        pickle.dumps(entries)  # Names any function that cannot travel.
     papers = [
         Paper(table, size, repeat, seed, bool(shadow))
         for table in checked_tables(tables)

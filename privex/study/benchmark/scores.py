@@ -28,11 +28,12 @@ _DRIFTS = [measure for measure, _ in _RATIOS.values()]
 MEANS = [
     *("mean_rank_correlation", "top_agreement"),
     *("population_mean_rank_correlation", "population_top_agreement"),
-    *("score", "score_gap", "coverage", "coverage_widened", "false_effects"),
+    *("score", "score_gap", "named_score_gap", "coverage", "coverage_widened", "false_effects"),
     *("false_effects_widened", "membership_risk", "true_positive_rate"),
     *("outlier_membership_risk", "copied", "attribute_risk"),
 ]
-MEASURES = [*_DRIFTS, *MEANS, "risk_low", "risk_high"]
+#: The results' columns, which are there even if nothing could be measured.
+MEASURES = [*_DRIFTS, *(m for m in MEANS if m != "named_score_gap"), "risk_low", "risk_high"]
 
 
 def summarised(results: pd.DataFrame) -> pd.DataFrame:
@@ -68,15 +69,20 @@ def leaderboard(summary: pd.DataFrame) -> pd.DataFrame:
     """A row for each setting and model of one board: the median table's figures.
 
     Where a setting went wrong, it counts as having the greatest drift. Shares of intervals are
-    means, since a table has only a few of each. ``tables`` and ``troubles`` count tables.
+    means, since a table has only a few of each. ``tables`` and ``troubles`` count tables. A
+    setting that did not sit every table is left out, since its medians would not compare.
     """
     wrong, ratios = summary["status"] != "ok", ["drift_ratio", "named_ratio", "other_ratio"]
     summary = summary.assign(troubles=wrong, **{r: summary[r].mask(wrong, np.inf) for r in ratios})
     shares = [name for name in MEANS if name.startswith(("coverage", "false_effects"))]
     how = dict.fromkeys([*_RATIOS, *ratios, *_DRIFTS, *MEANS], "median")
     how |= dict.fromkeys(shares, "mean") | {"troubles": "sum", "table": "size"}
-    board = summary.groupby([*SETTING, "model"], sort=False).agg(how)
-    return board.rename(columns={"table": "tables"})
+    groups = summary.groupby([*SETTING, "model"], sort=False)
+    # At the large size a second sample is mostly part of the population, and so has few figures.
+    known = groups[[name for name in how if name.startswith(("population", "coverage"))]].count()
+    board = groups.agg(how)
+    board[known.columns] = board[known.columns].where(2 * known >= known.max())
+    return board[board["table"] == summary["table"].nunique()].rename(columns={"table": "tables"})
 
 
 def paired(summary: pd.DataFrame) -> pd.DataFrame:
@@ -109,5 +115,6 @@ def _with_ratios(results: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(
         named_ratio=rows["drift_ratio"].where(rows["named"]),
         other_ratio=rows["drift_ratio"].mask(rows["named"]),
+        named_score_gap=rows["score_gap"].where(rows["named"]),
         board=np.select(sizes, ["small", "large"], "usual"),
     )
