@@ -37,7 +37,7 @@ rng = np.random.default_rng(seed)
 # ## Two formulas
 #
 # Let a release keep $p$ uncorrelated means of $n$ people, in units where the population has mean 0 and
-# variance 1. Following {cite:t}`sankararaman2009`, an intruder who knows the population multiplies a
+# variance 1. As in tests for a person in a pool of genomes {cite:p}`sankararaman2009`, an intruder who knows the population multiplies a
 # person's values by the released means, and adds them up. If each released mean has a correlation $\rho$ with
 # the original's, members score higher than outsiders by $\rho\sqrt{p/n}$ standard deviations. So
 #
@@ -69,7 +69,8 @@ def risks(a, b):
     members, outsiders = statistics(people), statistics(people)
     noise = rng.normal(size=members.shape[1]) / np.sqrt(people)
     released = np.outer(members.mean(axis=0), a) + np.outer(noise, b)
-    return 2 * mannwhitneyu(members @ released, outsiders @ released).statistic / people**2 - 1
+    auc = mannwhitneyu(members @ released, outsiders @ released).statistic / people**2
+    return 2 * auc - 1
 
 
 # %%

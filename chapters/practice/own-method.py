@@ -44,7 +44,7 @@ def swapping(frame, k, seed):
 
 # %% tags=["show-input"]
 methods = {swapping: ks, "distilled": [50]}
-result = privex.benchmark(methods, tables, repeats, seed, most_rows=1600)
+result = privex.benchmark(methods, tables, repeats, seed, most_rows=1600, progress=False)
 
 # %%
 page.figure(

@@ -44,7 +44,9 @@ class Findings:
         rows = (
             stored()
             if self.is_stored
-            else privex.benchmark(OURS, tables or "development", repeats, seed).results
+            else privex.benchmark(
+                OURS, tables or "development", repeats, seed, progress=False
+            ).results
         )
         place = {name: j for j, name in enumerate([*CONTROLS, *QUOTED])}
         rows = rows.sort_values("method", key=lambda names: names.map(place), kind="stable")
@@ -70,12 +72,12 @@ class Findings:
         boards = [None, "large"] if "large" in self.quoted.boards else [None]
         ratios = [self.quoted.leaderboard(board).loc[method, "drift_ratio"] for board in boards]
         kept = pd.concat(ratios) <= NEAR
-        return "Yes" if kept.all() else "Partly" if kept.any() else "No"
+        return "Usually" if kept.all() else "Partly" if kept.any() else "No"
 
     def masking(self) -> str:
         """What averaging does."""
         return (
-            "Averaging groups of ten by {term}`MDAV` moved explanations "
+            "{term}`MDAV`, with groups of ten, moved explanations "
             f"{self.linked('mdav', 'drift_ratio', 'leaderboard')} times as far as a "
             f"{self.yardstick} does, depending on the model."
         )
@@ -104,11 +106,12 @@ class Findings:
         """How distilling fares in large releases, if there are any."""
         if "large" not in self.quoted.boards:
             return ""
-        worst = number(self.quoted.leaderboard("large").loc["distilled", "drift_ratio"].max())
-        return (
-            f"In large distilled releases, the worst model's ratio was "
-            f"{{ref}}`{worst} <tab-sizes>`."
+        ratios = self.quoted.part("large").query("method == 'distilled'").groupby("model")
+        usual, worst = (
+            f"{{ref}}`{number(ratios['drift_ratio'].agg(how).max())} <tab-sizes>`"
+            for how in ("median", "max")
         )
+        return f"In large distilled releases the ratio reached {usual}, and {worst} on one table."
 
     def risk(self) -> str:
         """The risk that distilling leaves."""

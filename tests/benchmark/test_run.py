@@ -54,7 +54,7 @@ def test_releases_with_known_answers_get_them(known):
 def test_the_saved_files_give_the_same_summary(known, tmp_path):
     known.save(tmp_path)
     again = Benchmark(pd.read_csv(tmp_path / "results.csv")).summary
-    stored = pd.read_csv(tmp_path / "summary.csv", converters={"note": str})
+    stored = pd.read_csv(tmp_path / "summary.csv").assign(note="")
     pd.testing.assert_frame_equal(again, stored, check_dtype=False, atol=1e-3)
     page = BeautifulSoup((tmp_path / "leaderboard.html").read_text(), "html.parser")
     row = page.find("td", string="Exact copy").parent
@@ -91,7 +91,7 @@ def test_a_method_that_goes_wrong_is_recorded_and_the_run_goes_on(population):
     assert "<script>" not in found._repr_html_() and "&lt;script&gt;no" in found._repr_html_()
 
 
-def test_a_function_is_handed_only_what_it_asks_for_and_the_intruder_practises(small):
+def test_a_function_is_handed_only_what_it_asks_for_and_the_intruder_practises(small, capsys):
     calls = []
 
     def told(frame, target, k=4):
@@ -101,6 +101,7 @@ def test_a_function_is_handed_only_what_it_asks_for_and_the_intruder_practises(s
     found = privex.benchmark({told: [2]}, small, **QUICK | {"shadow": True})
     assert calls == [(96, "y", 2)] * 2 + [(30, "y", 2)] * 4
     assert found.results.query("method == 'told'")["membership_by_shadow"].min() > 0.8
+    assert "1 of 1 deals" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

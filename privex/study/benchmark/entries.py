@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import sys
+import sysconfig
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,6 +28,7 @@ CONTROLS = (SECOND, BOOTSTRAP, COPY, SHUFFLED)
 _USUAL_KS = (3, 10, 30)
 #: Our grids are taken for a table this wide, so that a setting is the same on every table.
 _USUAL_COLUMNS = 10
+_INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,15 @@ class Entry:
 
     def checksum(self) -> str:
         """It changes with the function, and with the file that holds it."""
-        file = Path(getattr(_home(self.function), "__file__", None) or "")
-        return digest(self.method, str(self.k), _pickled(self), file if file.is_file() else "")
+        file = _file(_home(self.function))
+        return digest(self.method, str(self.k), _pickled(self), file or "")
 
     def __getstate__(self) -> dict[str, Any]:
         """The function travels as its code, since a worker may not have the user's module."""
         if not callable(self.function):
             return vars(self)
-        if (home := _home(self.function)) is None:
+        home = _home(self.function)
+        if not (file := _file(home)) or any(map(file.is_relative_to, _INSTALLED)):
             return vars(self) | {"function": _pickled(self)}
         cloudpickle.register_pickle_by_value(home)
         try:
@@ -143,10 +146,12 @@ def _arguments(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def _home(function: Any) -> Any:
-    """The user's own module that holds the function, or None if it is an installed one."""
-    module = inspect.getmodule(getattr(function, "func", function))
-    file = Path(getattr(module, "__file__", None) or sys.prefix)
-    return None if any(map(file.is_relative_to, (sys.prefix, sys.base_prefix))) else module
+    return inspect.getmodule(getattr(function, "func", function))
+
+
+def _file(module: Any) -> Path | None:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file if file.is_file() else None
 
 
 def _pickled(entry: Entry) -> bytes:

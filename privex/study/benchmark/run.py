@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,13 @@ def benchmark(
         if (left := {name: entry for name, entry in wanted[paper].items() if name not in done})
     ]
     with progress_bar("Benchmark", len(tasks), progress) as advance:
-        for sheets in finished(_sat, tasks, jobs, scheduler):
+        for number, sheets in enumerate(finished(_sat, tasks, jobs, scheduler), 1):
             done |= sheets
             if folder:  # A failure may have been mended by the next run, so it is not kept.
                 save_rows(folder, [{n: rows} for n, rows in sheets.items() if not _failed(rows)])
             advance()
+            if progress and not sys.stderr.isatty():  # A notebook or a log shows no bar.
+                sys.stderr.write(f"Benchmark: {number} of {len(tasks)} deals marked\n")
     return Benchmark(pd.DataFrame([r for p in papers for name in wanted[p] for r in done[name]]))
 
 
