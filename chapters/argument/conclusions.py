@@ -11,9 +11,7 @@
 
 # %% tags=["parameters"]
 tables: list[str] | None = None  # Panel tables or the book's data sets; null takes the thirty
-panel_repeats: int = (
-    1  # Deals of each; with these two and the seed as they are, stored results are read
-)
+panel_repeats: int = 1  # Random deals of each of those tables
 datasets: list[str] | None = None  # The talk's data sets to cover; null takes all five
 repeats: int = 10  # Random splits of those
 seed: int = 0  # Fixes the splits and the noise

@@ -146,10 +146,10 @@ class Findings:
         worst = worst[~worst.index.isin(CONTROLS, "method") & (worst["drift_ratio"] <= NEAR)]
         ideal = "the floor" if self.yardstick == BOOTSTRAP else "a second sample"
         message = (
-            f"No release that keeps every model within {NEAR:g} times the drift of {ideal} has a "
+            f"No method that keeps every model within {NEAR:g} times the drift of {ideal} has a "
             f"risk below {on_scale(worst['membership_risk'].min())}."
             if len(worst)
-            else f"No release keeps every model within {NEAR:g} times the drift of {ideal}."
+            else f"No method keeps every model within {NEAR:g} times the drift of {ideal}."
         )
         return (
             f"{message} A mark is one setting's median over {self.tables}, and the lower left is "
