@@ -88,8 +88,8 @@ class Findings:
             self.linked("distilled", f"{n}_ratio", "targets") for n in ("named", "other")
         )
         return (
-            f"{{term}}`Distilling` moved them {named} times as far for the target that it was "
-            f"told, and {other} for others."
+            f"{{term}}`Distilling`, which invents records, moved them {named} times as far for the "
+            f"target that it was told, and {other} for others."
         )
 
     def truth(self) -> str:
@@ -121,8 +121,8 @@ class Findings:
         )
         caught = self.linked("distilled", "true_positive_rate", "leaderboard", percent)
         return (
-            f"Distilling's membership risk is {ours} out of 1, against MDAV's {mdav}. At 1% false "
-            f"alarms, {caught} of its members are caught."
+            f"Distilling has no guarantee: its membership risk is {ours} out of 1, against MDAV's "
+            f"{mdav}. At 1% false alarms, {caught} of its members are caught."
         )
 
     def leads(self) -> pd.DataFrame:

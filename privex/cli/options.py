@@ -12,6 +12,7 @@ import typer
 from privex.errors import PrivexError
 
 Command = Callable[..., None]
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report.")]
 
 
 def option(kind: Any, help: str, *names: str, metavar: str | None = None) -> Any:

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from privex.cli.options import DROP, JOBS, KEEP, PERSON, RAW, SCHEMA, option, reads_a_table
+from privex.cli.options import DROP, JOBS, KEEP, PERSON, RAW, SCHEMA, Folder, option, reads_a_table
 
 Target = Annotated[str, typer.Option(help="The column to predict: a number or a class.")]
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the report.")]
 KNOWN = option(list[str], "The columns that an intruder knows. Default: all.")
 MODELS = option(list[str], "Models to judge by. Default: linear or logistic, and boosting.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from privex.cli.options import JOBS, hands_on, option, reads_a_table
+from privex.cli.options import JOBS, Folder, hands_on, option, reads_a_table
 from privex.errors import PrivexError
 
 _SCHEDULER = option(str, "Run on this Dask cluster.", metavar="ADDRESS")
@@ -21,7 +21,6 @@ _STUDY = {
     "scheduler": _SCHEDULER,
 }
 Output = Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")]
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
 Methods = Annotated[list[str], typer.Option(help="A method to examine. Repeat it for more.")]
 
 

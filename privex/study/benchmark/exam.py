@@ -34,6 +34,7 @@ _LEAST_OUTSIDERS = 0.25
 _MOST_NULLS = 3
 #: The first is the thorough assessment, which also practises with any recipe that it is given.
 _ATTACKS = ("membership_by_shadow", "copied", "attribute_risk")
+_NO_EFFECT = Coefficients(np.zeros(1), np.zeros(1))
 _AGREEMENT = ("drift", "mean_rank_correlation", "top_agreement")
 
 
@@ -167,12 +168,12 @@ class Exam:
     ) -> Row:
         """Intervals as they are, and widened for synthesis by Raab, Nowok and Dibben's rule."""
         row, is_null = {}, question.terms.isin(self.nulls)
-        found, no_effect = question.coefficients(release), Coefficients(np.zeros(1), np.zeros(1))
+        found, shuffled = question.coefficients(release), question.coefficients(nulled)
         for suffix, widening in (("", 1), ("_widened", 1 + len(release) / self.paper.size)):
             if has_truth and len(question.terms):
                 row[f"coverage{suffix}"] = found.near(self._true_slopes(question), widening).mean()
             if is_null.any():
-                holds = question.coefficients(nulled).near(no_effect, widening)
+                holds = shuffled.near(_NO_EFFECT, widening)
                 row[f"false_effects{suffix}"] = 1 - holds[is_null].mean()
         return row
 

@@ -74,10 +74,8 @@ class Question:
         table = table[table[self.target].notna()]
         if table.empty:
             raise ValueError(f"no row has a value for {self.target!r}")
-        x, y = (
-            self._encoder.matrix(table, own_means=True),
-            as_target(table[self.target], self._known),
-        )
+        x = self._encoder.matrix(table, own_means=True)
+        y = as_target(table[self.target], self._known)
         if self._is_class:
             values = [0, 1] if kind_of(self._known) == "text" else as_numbers(self._known)
             y = y > (np.min(values) + np.max(values)) / 2
