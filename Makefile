@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # A file's tests stay together, since they share what is slow to set up.
 PARALLEL := -n auto --dist loadfile
 
-.PHONY: book quick pdf readme benchmark test test-all lint
+.PHONY: book quick pdf readme rivals benchmark confirmation test test-all lint
 
 book: $(VENV)/installed
 	$(BIN)/privex build
@@ -20,13 +20,21 @@ readme: $(VENV)/installed
 
 # The rivals stay out of $(VENV), since two of them need an older pandas than a third.
 RIVALS := _build/rivals
-benchmark: $(VENV)/installed-dev
+PART := $(BIN)/python benchmarks/leaderboard.py
+rivals: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(RIVALS) -r benchmarks/rivals.txt
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(RIVALS)-pandas pandas==2.3.3 pytz tzdata
-	$(BIN)/python benchmarks/leaderboard.py ours
-	PYTHONPATH=$(RIVALS) $(BIN)/python benchmarks/leaderboard.py rivals
-	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(BIN)/python benchmarks/leaderboard.py forest_diffusion
-	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(BIN)/python benchmarks/leaderboard.py arf
+
+benchmark: rivals
+	$(PART) benchmark/masking benchmark/synthetic
+	$(PART) distilling/ablations distilling/race distilling/rehearsal
+	PYTHONPATH=$(RIVALS) $(PART) benchmark/rivals
+	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(PART) benchmark/forest_diffusion benchmark/arf
+
+confirmation: rivals
+	$(PART) confirmation/ours
+	PYTHONPATH=$(RIVALS) $(PART) confirmation/rivals
+	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(PART) confirmation/arf
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest $(PARALLEL) -m "not site"

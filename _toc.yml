@@ -24,6 +24,7 @@ parts:
   - caption: Further results
     numbered: 1
     chapters:
+      - file: chapters/further/distilling
       - file: chapters/further/protection
       - file: chapters/further/moved-or-wrong
       - file: chapters/further/keeping-explanations

@@ -1,35 +1,64 @@
-"""The full benchmark, whose results the book reads: ``python benchmarks/leaderboard.py NAME``.
+"""The long runs whose results the book reads: ``python benchmarks/leaderboard.py PART...``.
 
-``make benchmark`` runs every part, with the libraries that each needs. An interrupted part resumes.
+``make benchmark`` and ``make confirmation`` run them, with the libraries that each needs. An
+interrupted part resumes.
 """
 
 import sys
 
 import rivals
+from ablations import ABLATIONS
 
 import privex
-from privex.book.leaderboard import OURS
+from privex.book import aim
+from privex.book.leaderboard import MASKING, SYNTHETIC
 from privex.paths import BOOK
+from privex.tables.catalogue import studied
 from privex.tables.files.atomic import replacing
 
+RIVALS = {rivals.synthpop: [5, 20, 50], rivals.smote: [5, 50]}
+ARF = {"methods": {rivals.arf: [5, 20]}, "most_rows": 1600}
+CONFIRMING = {"tables": "confirmation", "repeats": aim.REPEATS}
+#: The development tables that hold nothing but numbers, as the family ``preserving`` needs.
+NUMERIC = ["college_grades", "food_budget", "birth_weight", "pensions", "earnings_1978"]
+RACERS = {"distilled": [20], "mdav_moments": [5, 10, 20], "gaussian_moments": [1.5, 15]}
+RACERS |= {"mixing": [55, 110], "mirror_mixing": [55, 110]}
+
 PARTS = {
-    "ours": {"methods": OURS},
-    "rivals": {"methods": {rivals.synthpop: [5, 20, 50], rivals.smote: [5, 50]}},
-    "arf": {"methods": {rivals.arf: [5, 20]}, "most_rows": 1600},
+    "benchmark/masking": {"methods": MASKING},
+    "benchmark/synthetic": {"methods": SYNTHETIC},
+    "benchmark/rivals": {"methods": RIVALS},
+    "benchmark/arf": ARF,
     # The three narrowest tables that have room for a second sample.
-    "forest_diffusion": {
+    "benchmark/forest_diffusion": {
         "methods": [rivals.forest_diffusion],
         "tables": ["chemistry", "high_school", "vocabulary"],
         "most_rows": 1600,
     },
+    "distilling/ablations": {"methods": ABLATIONS, "shadow": False},
+    "distilling/race": {
+        "methods": RACERS,
+        "tables": [*NUMERIC, *studied()],
+        "repeats": 4,
+        "most_rows": 1600,
+    },
+    "distilling/rehearsal": {"methods": aim.ENTRIES, "repeats": 4, "most_rows": 1600},
+    "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES},
+    "confirmation/rivals": CONFIRMING | {"methods": RIVALS},
+    "confirmation/arf": CONFIRMING | ARF,
 }
 
-if __name__ == "__main__":
-    _, name = sys.argv
+
+def run(name: str) -> None:
     usual = {"tables": "development", "repeats": 1, "cache": BOOK / "_build" / "benchmark"}
     found = privex.benchmark(**usual | PARTS[name])
-    with replacing(BOOK / "data" / "benchmark" / f"{name}.csv.gz") as draft:
+    with replacing(BOOK / "data" / f"{name}.csv.gz") as draft:
         packing = {"method": "gzip", "mtime": 0, "filename": ""}
         with draft.open("wb") as file:
             found.results.to_csv(file, index=False, float_format="%.4g", compression=packing)
     print(found)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:]:
+        run(part)

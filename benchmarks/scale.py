@@ -20,7 +20,7 @@ SIZES = 100_000, 1_000_000
 #: The columns, the numbers of rows and the options of each ``privex mask``.
 COMMANDS = [
     (13, SIZES, "--method mdav -k 5"),
-    (20, (100_000, 200_000), "--method distilled -k 50 --target x0"),
+    (20, (100_000,), "--method distilled --target x0"),
 ]
 
 

@@ -42,6 +42,14 @@ def one_thread() -> Iterator[None]:
         _serial.reset(token)
 
 
+def lone_thread_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`thread_map` for work that is mostly linear algebra, which must then start no threads."""
+    if _serial.get():
+        return thread_map(work, items)
+    with threadpool_limits(1):
+        return thread_map(work, items)
+
+
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``work`` on each item, in order. It gains only if ``work`` releases the interpreter lock."""
     if _serial.get() or min(cores(), len(items)) <= 1:

@@ -36,8 +36,8 @@ page.say(f"""
 # ## The exam
 #
 # The tables, which we call the *panel*, come from the Rdatasets collection, and are mostly surveys of people's health, schooling and
-# work. Distilling was designed on six of them, and its results on most others were known before we set the exam.
-# So nothing here is a confirmation. Twelve further tables are held back for that.
+# work. Distilling was designed and tuned on them, though on other deals, so nothing here is a confirmation.
+# Twelve further tables are held back for that, under {ref}`a rule that is already fixed <distilling>`.
 #
 # **The yardstick.** Each table is dealt into 1,600 members, as many again for a {term}`second sample`, and the
 # rest, who supply the outsiders. The second sample is the ideal release, so we divide every drift by its drift. A
@@ -202,7 +202,7 @@ if others := quoted.boards[1:]:
 check = HOW_TO_GET
 if found.is_stored and has_panel():
     again = privex.benchmark(
-        ["mdav=10", "cart=25", "distilled=50"], checked, 1, most_rows=1600, progress=False
+        ["mdav=10", "cart=25", "distilled=20"], checked, 1, most_rows=1600, progress=False
     )
     both = again.results.merge(everything, on=["table", "size", "method", "k", "target", "model"])
     same = (both["drift_x"] - both["drift_y"]).abs() <= 0.01 * both["drift_y"]

@@ -40,8 +40,7 @@ page.say(f"""
 # %% [markdown]
 # | If | Use | And mind that |
 # |:--|:--|:--|
-# | Models of one known target will be explained | Distilling | It has no guarantee, may be {ref}`riskier than MDAV <tab-paired>`, and does {ref}`less for other targets <tab-targets>` |
-# | The analyses are not known in advance | CART | It adds sampling error, so {ref}`intervals must be widened <tab-misled>` |
+# | Models will be trained and explained | Distilling | It has no guarantee, drops weak effects, and {ref}`its intervals must be widened <tab-misled>` |
 # | You need a guarantee | Private moments, or MST | It takes {ref}`many rows <tab-private-rows>`, and bounds declared in advance |
 # | An intruder could know only a few columns | Generalisation of those columns | The rest are published exactly |
 # | A rule demands k-anonymity on every column | MDAV | Accuracy can survive while {ref}`explanations do not <equal-risk>` |
@@ -71,7 +70,7 @@ page.say(claims_standing(overview(judge(talk))))
 # view. The rivals were not tuned beyond one parameter, and our wrappers fill their gaps crudely.
 #
 # **The tables are of one kind.** They are mostly social surveys, in releases of one to ten thousand rows. On
-# tables of a few hundred rows distilling's leaves are too coarse: the book's chapters on
+# tables of a few hundred rows few patterns stand out from chance, and distilling keeps less: the chapters on
 # {ref}`Iris <iris-synthetic>` and {ref}`Diabetes <diabetes-synthetic>` show what happens there.
 #
 # **The population is a larger sample.** Its model has errors of its own, which bring every ratio against it nearer

@@ -14,7 +14,7 @@
 # to keep explanations, and one that carries a guarantee.
 
 # %% tags=["parameters"]
-leaf: int = 50  # k for CART and distilling: the least people in a leaf
+leaf: int = 20  # k for CART and distilling: the least people behind a pattern
 epsilons: list[float] = [1, 3, 10]  # Privacy budgets
 sizes: list[int] = [1000, 10000, 100000, 1000000]  # Rows in the table that is released privately
 usable: float = 0.25  # The drift below which we call explanations usable
@@ -52,9 +52,10 @@ rng = np.random.default_rng(seed)
 # leaf, and takes the value of someone there. A *Gaussian copula* keeps less: each column's
 # distribution, and one correlation for each pair.
 #
-# Both would hand out real people's values, and one exact income can betray a member. So ours release a
-# value as it is only if five or more people have it. Any other number is read off a line through the means of
-# neighbouring values, and a rarer category is released as missing.
+# Both would hand out real people's values, and one exact income can betray a member. So ours first cut
+# each column into *cells*: categories, common values, and ranges that hold at least five people. A bound is a
+# mean of several people's values, and the cells' shares are smoothed. A generator draws a cell, and then a value
+# in it. Values that would break a relation of the original, such as a town in the wrong country, are never drawn.
 #
 # ## CART in a few lines
 #
@@ -85,23 +86,22 @@ page.say(f"""
 # %% [markdown]
 # ## Distilling
 #
-# A model trained on such a table makes two errors. It inherits whatever the generator got wrong, and it
-# fits fresh noise. {term}`Distilling` attacks both, for one declared target.
+# A model trained on such a table inherits the accidents of the original sample, which betray its members, and
+# then fits fresh noise. {term}`Distilling` attacks both. It takes the columns in turn, those with most cells first
+# and any target last.
 #
-# 1. **Invent the features** by CART.
-# 2. **Ask a teacher** what target to expect for each invented record. The teacher is fitted to the
-#    original, and is the mean of gradient boosting and a smooth kernel model. Its answers are then tilted,
-#    until a linear or logistic fit to them has the original's coefficients.
-# 3. **Draw target values** from the original's smoothed distribution, and deal them out at random.
-# 4. **Swap them** between records until their noise cancels.
+# 1. **Fit a teacher.** The log-odds that a record $x$ has cell $b$ are $a_b + \sum_t \theta_t \, f_t(x) \, s_t(b)$.
+#    A *score* $s$ is the cell's value, a bend in it, or an indicator. A *feature* $f$ is a score of an earlier column, or
+#    a product of two. Linear and logistic regression are special cases.
+# 2. **Keep only what stands out.** Terms enter by forward selection, and each must rest on $k$ people. At $k = 20$ a
+#    straight line needs a $\chi^2$ of 5, or 2 for a target. A bend needs 7 and a product 10. The bars rise with the
+#    table's width and fall with its length, and weights that only just pass are shrunk. Every term that is dropped
+#    is one statistic fewer for {ref}`an intruder to use <price>`.
+# 3. **Draw, in balance.** Records are drawn in batches. Each batch's chances lean against the errors so far, summed
+#    along the features and in boxes such as trees cut. The noise stays as large as ever, but little of it lies where
+#    a model looks ({numref}`fig-distilling`).
 #
-# Releasing the teacher's answers themselves would be simpler. But a target without noise makes R² and
-# standard errors look far too good, and a class cannot be a fraction. The last step avoids both faults. Let $r$
-# hold each record's value less the teacher's answer. A model is misled as far as $r$ correlates with the
-# functions that it can fit. Summed over a family of functions with kernel matrix $K$, that is $r^\top K r$.
-# Our $K$ adds up straight lines, smooth bumps, and boxes such as trees cut. Each swap that lowers
-# $r^\top K r$ is kept. The noise stays as large as ever, but it alternates between neighbours, where no
-# smooth model can follow it ({numref}`fig-distilling`). Classes are treated in the same way, as indicators.
+# {ref}`A further chapter <distilling>` measures what each part adds.
 
 # %%
 releases = {

@@ -17,7 +17,7 @@
 model: str = "kernel_ridge"  # The regression model to explain
 sizes: list[int] = [200, 600, 2000]  # Training records
 group_size: int = 10  # k for MDAV
-leaf: int = 50  # k for CART and distilling
+leaf: int = 20  # k for CART and distilling
 minority: float = 0.05  # The share of people in the small group
 correlation: float = 0.5  # Between neighbouring features
 repeats: int = 8  # Simulated tables of each size

@@ -43,7 +43,7 @@ def swapping(frame, k, seed):
 
 
 # %% tags=["show-input"]
-methods = {swapping: ks, "distilled": [50]}
+methods = {swapping: ks, "distilled": [20]}
 result = privex.benchmark(methods, tables, repeats, seed, most_rows=1600, progress=False)
 
 # %%

@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 
 import privex
 from privex.book.words import count, number, on_scale, percent, span
+from privex.masking.methods.distil import USUAL_K
 from privex.paths import BOOK
 from privex.study.benchmark.entries import BOOTSTRAP, CONTROLS, TARGET_KEPT
 from privex.study.benchmark.result import Benchmark
 
-OURS = ["mdav", "cart", "copula=10", "distilled", "private_moments=1,10"]
+MASKING, SYNTHETIC = ["mdav", "private_moments=1,10"], ["cart", "copula=10", "distilled"]
 RIVALS = {
     "synthpop": "synthpop's CART",
     "arf": "Adversarial forests",
@@ -19,16 +20,16 @@ RIVALS = {
     "forest_diffusion": "ForestDiffusion",
 }
 #: The setting at which each method is quoted. A rival's is its own default.
-QUOTED = {"mdav": 10, TARGET_KEPT: 10, "cart": 25, "copula": 10, "distilled": 50}
+QUOTED = {"mdav": 10, TARGET_KEPT: 10, "cart": 25, "copula": 10, "distilled": USUAL_K}
 QUOTED |= {"private_moments": 1, RIVALS["synthpop"]: 5, RIVALS["arf"]: 5, RIVALS["smote"]: 5}
 QUOTED |= {RIVALS["forest_diffusion"]: 0}
 #: A drift ratio up to this counts as about the yardstick's.
 NEAR = 1.1
 
 
-def stored() -> pd.DataFrame:
-    """The rows that ``make benchmark`` wrote. Of the controls, one copy is kept."""
-    paths = sorted((BOOK / "data" / "benchmark").glob("*.csv.gz"))
+def stored(parts: str = "benchmark/*") -> pd.DataFrame:
+    """The rows that ``make benchmark`` wrote for these parts. Of the controls, one copy is kept."""
+    paths = sorted((BOOK / "data").glob(f"{parts}.csv.gz"))
     rows = pd.concat(map(pd.read_csv, paths), ignore_index=True).replace({"method": RIVALS})
     return rows.drop_duplicates(["table", "size", "method", "k", "repeat", "target", "model"])
 
@@ -45,7 +46,7 @@ class Findings:
             stored()
             if self.is_stored
             else privex.benchmark(
-                OURS, tables or "development", repeats, seed, progress=False
+                MASKING + SYNTHETIC, tables or "development", repeats, seed, progress=False
             ).results
         )
         place = {name: j for j, name in enumerate([*CONTROLS, *QUOTED])}

@@ -47,7 +47,6 @@ def audit(file: Path, target: Target, output: Folder = Path("audit"), **options:
     keep=KEEP,
     drop=DROP,
     person=PERSON,
-    target=option(str, "The column that models will predict, for methods that ask."),
     raw=RAW,
     schema=SCHEMA,
     recipient=option(list[str], "Encrypt to these age public keys."),
@@ -56,11 +55,22 @@ def audit(file: Path, target: Target, output: Folder = Path("audit"), **options:
 )
 def mask(
     file: Path,
-    method: Annotated[str, typer.Option(help="A masking method, such as mdav or gaussian.")],
-    k: Annotated[float, typer.Option("-k", help="Group or leaf size, noise, components or ε.")],
+    method: Annotated[str, typer.Option(help="A masking method, such as distilled or mdav.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The release: .csv, .xlsx or .parquet.")
     ],
+    k: Annotated[
+        float | None,
+        typer.Option("-k", help="Group or leaf size, noise, components or ε. For distilled: 20."),
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="A column that models will predict. For distilled it may be repeated."),
+    ] = None,
+    relation: Annotated[
+        list[str] | None,
+        typer.Option(help="What every synthetic row must obey, such as 'paid <= billed'."),
+    ] = None,
     **options: Any,
 ) -> None:
     """Write a masked release of a table, and measure its k and its risk.
@@ -76,7 +86,8 @@ def mask(
             "Leave out --seed for a real release.",
             err=True,
         )
-    report = write_release(file, output, method, int(k) if k.is_integer() else k, **options)
+    k = int(k) if k is not None and k.is_integer() else k
+    report = write_release(file, output, method, k, target=target, relations=relation, **options)
     wrote = f"Wrote {report.origins['release'].shape[0]:,} rows, shuffled, to {output}"
     typer.echo("\n\n".join([wrote, *paragraphs(sections(report), []), NO_GUARANTEE]))
     for warning in paragraphs({}, report.warnings):

@@ -16,7 +16,7 @@ from privex.masking.release import Recipe
 def mask(
     frame: pd.DataFrame,
     method: str,
-    k: float = 5,
+    k: float | None = None,
     columns: Iterable[Hashable] | None = None,
     scale: bool = True,
     seed: Seed = None,
@@ -26,7 +26,8 @@ def mask(
     """A masked copy of ``frame``, with the same index and column order, and nothing rounded.
 
     ``k`` is the least group size for microaggregation and mixing, the noise variance as a multiple
-    of the column's variance for noise, and the number of components kept for a transform. Only
+    of the column's variance for noise, and the number of components kept for a transform. It is 5
+    by default, or 20 for ``distilled``. Only
     ``columns`` are masked (all, by default). Microaggregation takes text, dates and gaps, noise
     takes dates and gaps, and the other methods need complete columns. With ``scale`` every column
     weighs the same, whatever its units.
@@ -54,6 +55,7 @@ def mask(
             f"Column {table.columns[column]!r} has a missing value in row {table.index[row]}, and "
             f"{method} needs them all. Replace it, or use make_release, which fills in means."
         )
+    k = (chosen.usual_k or 5) if k is None else k
     recipe = Recipe(chosen, k, names, target, plain=True, scale=scale)
     made = recipe.apply(table, randomness(seed))
     for note in filter(None, [*made.notes, chosen.uses_mdav and blocking_note(len(frame))]):

@@ -27,7 +27,9 @@ class Context:
 
     ``schema`` has the columns' declared bounds and categories. With ``secure``, noise that carries
     a guarantee must not come from ``rng``. ``person_ids`` labels each row's person, if some have
-    several rows. A method adds to ``notes`` what its user should know.
+    several rows. ``targets`` names every column that models will predict, and ``declared`` has
+    the user's relations between columns. A method adds to ``relations`` those that it kept, in
+    words, and to ``notes`` what its user should know.
     """
 
     rng: np.random.Generator
@@ -40,7 +42,10 @@ class Context:
     schema: Schema | None = None
     secure: bool = False
     person_ids: np.ndarray | None = None
+    targets: tuple[Hashable, ...] = ()
+    declared: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
+    relations: list[str] = field(default_factory=list)
 
     @property
     def open_target(self) -> np.ndarray | None:
@@ -80,7 +85,8 @@ class Method:
     ``projects`` is also attacked before rounding. A ``private`` one follows a schema, and its
     release takes nothing else from the data. One that needs an ``extra`` runs only if it is named.
     Only one that ``takes_people`` is given a table with several rows a person. A ``truthful`` one
-    releases nothing false of anyone, so its values are never corrected.
+    releases nothing false of anyone, so its values are never corrected. One that ``relates`` finds
+    and keeps the relations between columns itself. ``usual_k`` serves if no k is given.
     ``family`` is only a label, ``description`` tells a lay reader what the method does, and
     ``caution`` what its release must not be used for.
     """
@@ -99,9 +105,17 @@ class Method:
     private: bool = False
     takes_people: bool = False
     truthful: bool = False
+    relates: bool = False
+    usual_k: float | None = None
     extra: str = ""
     description: str = ""
     caution: str = ""
+
+    def k_or_usual(self, k: float | None) -> float:
+        """The k that was given, or else the method's own."""
+        if (k := self.usual_k if k is None else k) is None:
+            raise PrivexError(f"{self.name} needs -k (k= in Python): {self.parameter.label}.")
+        return k
 
     def checked_k(self, k: float, rows: int, columns: int) -> float:
         """``k`` as the method takes it, or an error that says why it is impossible."""
@@ -181,6 +195,9 @@ LEAF_SIZE = Parameter(
     "Least people behind a value, k",
     _check_group_size,
     lambda rows, columns: [k for k in (10, 25, 50) if 2 * k <= rows] or [2],
+)
+TAUGHT_SIZE = replace(
+    LEAF_SIZE, grid=lambda rows, columns: [k for k in (10, 20, 80) if 2 * k <= rows] or [10]
 )
 BLOCK_SIZE = replace(
     LEAF_SIZE, grid=lambda rows, columns: [k for k in (10, 50) if k <= rows] or [2]

@@ -13,10 +13,11 @@ from privex.masking.method import (
     NOISE_LEVEL,
     RESTORED_NOISE_LEVEL,
     SPANNING_SIZE,
+    TAUGHT_SIZE,
     Method,
 )
 from privex.masking.methods.centres import mdav, mondrian
-from privex.masking.methods.distil import distilled
+from privex.masking.methods.distil import USUAL_K, distilled
 from privex.masking.methods.generalise import generalise
 from privex.masking.methods.mixing import mirror_mixing, mixing
 from privex.masking.methods.moments import gaussian_moments, mdav_moments
@@ -33,10 +34,9 @@ _transform = partial(
 _preserving = partial(
     Method, family="preserving", keeps_rows=True, uses_target=True, keeps_moments=True
 )
-_synthetic = partial(
-    Method, family="synthetic", parameter=LEAF_SIZE, takes="table", keeps_rows=False
-)
-_private = partial(_synthetic, family="private", parameter=EPSILON, private=True)
+_inventing = partial(Method, takes="table", keeps_rows=False)
+_synthetic = partial(_inventing, family="synthetic", parameter=LEAF_SIZE, relates=True)
+_private = partial(_inventing, family="private", parameter=EPSILON, private=True)
 
 _AVERAGES = (
     "puts people in groups of at least k who are alike. Everyone is given their group's average "
@@ -115,7 +115,7 @@ METHODS = {
             "CART",
             apply=cart,
             description="invents records one column at a time. Each value is drawn from at least "
-            "k people who resemble the record so far, and blurred unless many people share it",
+            "k people who resemble the record so far, and blurred unless several people share it",
         ),
         _synthetic(
             "copula",
@@ -128,12 +128,15 @@ METHODS = {
         _synthetic(
             "distilled",
             "Distilled",
+            parameter=TAUGHT_SIZE,
+            usual_k=USUAL_K,
             apply=distilled,
             uses_target=True,
-            description="invents records as CART does, then deals out the target's values so that "
-            "a model learns from them what it would have learnt from the original",
-            caution="A distilled release serves its one target. Its noise is arranged, so "
-            "cross-validation within it misjudges a model's accuracy.",
+            takes_people=True,
+            description="invents records one column at a time, from models that keep only the "
+            "patterns which stand out from chance and rest on at least k people",
+            caution="A weak effect, or one in a small group, may be missing from a distilled "
+            "release. Multiply its standard errors by 1.41.",
         ),
         _private(
             "private_moments",

@@ -27,7 +27,8 @@ class Release:
     The columns outside ``masked`` are as they were. If the release is ``paired``, row i stands for
     person i; otherwise it may have any rows. ``groups`` are those that the method formed, and
     ``unrounded`` is the table before any rounding. ``notes`` tell of anything unusual that the
-    method did, and ``constraints`` are those that the original obeys.
+    method did. It is to be checked against the original's ``constraints``, unless the method
+    has kept the ``relations`` that it lists.
     """
 
     table: pd.DataFrame
@@ -38,6 +39,7 @@ class Release:
     unrounded: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     constraints: Constraints = field(default_factory=Constraints)
+    relations: list[str] = field(default_factory=list)
 
     @property
     def method(self) -> Method | None:
@@ -68,6 +70,8 @@ class Recipe:
     scale: bool = True
     schema: Schema | None = None
     secure: bool = False
+    other_targets: tuple[Any, ...] = ()
+    declared: tuple[str, ...] = ()
 
     def apply(
         self, table: pd.DataFrame, rng: np.random.Generator, person_ids: PersonIds = None
@@ -89,6 +93,8 @@ class Recipe:
             schema=self.schema,
             secure=self.secure,
             person_ids=person_ids,
+            targets=() if self.target is None else (self.target, *self.other_targets),
+            declared=self.declared,
         )
         made = _made(method, original, k, context)
         masked, groups = made if isinstance(made, Grouped) else (made, None)
@@ -109,8 +115,10 @@ class Recipe:
         # Rounding takes its decimals and ranges from the data.
         unrounded = None if self.plain or self.raw or method.private else masked
         masked = masked if unrounded is None else rounded(masked, original)
-        constraints = Constraints() if self.plain else find_constraints(table, person_ids)
-        if not (self.plain or method.keeps_rows is None or method.truthful):
+        constraints = (
+            Constraints() if self.plain or method.relates else find_constraints(table, person_ids)
+        )
+        if not (self.plain or method.keeps_rows is None or method.truthful or method.relates):
             twins = groups if method.takes == "table" else None
             masked = postprocessed(masked, unrounded, original, constraints, twins, k, context)
 
@@ -119,9 +127,8 @@ class Recipe:
             return pd.concat([part, kept], axis=1).take(order, axis=1) if kept.shape[1] else part
 
         before = None if unrounded is None else whole(unrounded)
-        return Release(
-            whole(masked), self.masked, paired, self, groups, before, context.notes, constraints
-        )
+        told = context.notes, constraints, context.relations
+        return Release(whole(masked), self.masked, paired, self, groups, before, *told)
 
     def _checked_k(self, original: pd.DataFrame, kept: pd.DataFrame, ids: PersonIds) -> float:
         """k as the method takes it, if the method can be applied to these columns and people."""
@@ -129,6 +136,11 @@ class Recipe:
         k = method.checked_k(self.k, *original.shape)
         if ids is not None:
             _check_people(method, k, head_count(len(original), ids))
+        if self.other_targets and not method.relates:
+            raise PrivexError(f"{method.name} follows one --target. Name one, or use distilled.")
+        if self.declared and not method.relates:
+            able = ", ".join(name for name, other in METHODS.items() if other.relates)
+            raise PrivexError(f"{method.name} cannot keep a --relation. Use one of {able}.")
         if text := untreatable(original, method):
             able = ", ".join(name for name, other in METHODS.items() if other.takes == "table")
             raise PrivexError(

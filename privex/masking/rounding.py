@@ -22,7 +22,7 @@ def _rounded(masked: pd.Series, column: pd.Series) -> pd.Series:
     if kind_of(column) == "date":
         step = next(step for step in (DAY, 60, 1) if not (original % step).any())
         return like(column, np.round(values / step) * step)
-    if (decimals := _decimals(original)) is None:
+    if (decimals := decimals_of(original)) is None:
         return like(column, values)
     # Adding zero turns -0.0, whose sign would show in a file, into 0.0.
     tidy = like(column, np.round(values, decimals) + 0.0)
@@ -31,7 +31,7 @@ def _rounded(masked: pd.Series, column: pd.Series) -> pd.Series:
     return tidy.astype("boolean" if column.dtype.kind == "b" else "Int64")
 
 
-def _decimals(values: np.ndarray) -> int | None:
+def decimals_of(values: np.ndarray) -> int | None:
     """The fewest decimals that write every value exactly."""
     # What a subtraction leaves of zero, such as 5e-79 beside 70, is zero.
     values = values[np.abs(values) > 1e-15 * np.abs(values).max()]

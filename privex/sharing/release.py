@@ -31,22 +31,25 @@ from privex.tables.write import check_output, write_table
 def make_release(
     frame: pd.DataFrame,
     method: str,
-    k: float,
+    k: float | None = None,
     keep: Names = (),
     drop: Names = (),
-    target: Hashable | None = None,
+    target: Hashable | list[Hashable] | None = None,
     seed: int | None = None,
     *,
     columns: Names = None,
     raw: bool = False,
     schema: Any = None,
     person: Hashable | None = None,
+    relations: Names = (),
 ) -> pd.DataFrame:
     """The table that ``privex mask`` would write: masked, rounded, shuffled and without an index.
 
     Every column is masked unless ``keep`` or ``drop`` names it, and one that looks like an
     identifier must be in either, or in ``columns``. Text, dates and gaps are treated as the method
     allows. ``target`` names the column that models will predict, for the methods that follow it.
+    ``distilled`` takes a list of them, and needs no ``k``. The synthetic methods keep the relations
+    between columns that they find, and any other ``relations``, such as ``"paid <= billed"``.
     ``raw`` leaves masked numbers unrounded and unbounded. A private method needs a ``schema``: a
     dict or a file that declares each column's bounds or categories.
 
@@ -57,8 +60,10 @@ def make_release(
     real release.
     """
     chosen, table = find_method(method), checked_table(frame)
-    roles = assign_roles(table, columns, keep, drop, target, person)
-    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=read_schema(schema))
+    roles, others = _roles(table, columns, keep, drop, target, person)
+    options: dict[str, Any] = {"other_targets": others, "declared": tuple(as_names(relations))}
+    k, bounds = chosen.k_or_usual(k), read_schema(schema)
+    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=bounds, **options)
     return handed_over(frame, *share(table, recipe, roles, randomness(seed)))
 
 
@@ -66,14 +71,15 @@ def write_release(
     file: Path,
     output: Path,
     method: str,
-    k: float,
+    k: float | None = None,
     *,
     recipient: Sequence[str] = (),
     record: Path | None = None,
     columns: Names = None,
     keep: Names = None,
     drop: Names = None,
-    target: str | None = None,
+    target: Names = None,
+    relations: Names = None,
     person: str | None = None,
     raw: bool = False,
     schema: Path | None = None,
@@ -81,7 +87,8 @@ def write_release(
     **reading: Any,
 ) -> Report:
     """`make_release` from file to file, with its kept columns as they were typed."""
-    chosen, declared, inputs = find_method(method), read_schema(schema), [file, schema or file]
+    chosen, bounds, inputs = find_method(method), read_schema(schema), [file, schema or file]
+    k = chosen.k_or_usual(k)
     check_output(output, inputs, recipient)
     if record:
         check_writable(record, inputs)
@@ -89,20 +96,23 @@ def write_release(
             raise PrivexError(f"The record is written as JSON, so end {record.name} in .json.")
     kept, skip, needed = map(as_names, (keep, drop, target))
     read = read_source(file, as_typed=kept, skip=skip, needed=needed, person=person, **reading)
-    roles = assign_roles(read.table, columns, keep, drop, target, person)
-    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=declared)
+    roles, others = _roles(read.table, columns, keep, drop, target, person)
+    options: dict[str, Any] = {"other_targets": others, "declared": tuple(as_names(relations))}
+    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=bounds, **options)
     table, report = share(read.table, recipe, roles, randomness(seed), read.verbatim)
     write_table(table, output, recipient, retype=not read.stores_types)
     source, written = Origin.of_file(file, read), Origin(output, file_checksum(output), table.shape)
     report = report.read_from(original=source, release=written)
     if record:
         settings = {"method": method, "k": k, **vars(roles), "raw": raw, "reading": reading}
+        settings |= options
         content = {
             "input": source.record(),
             "release": written.record(),
             "settings": settings,
             "risks": report.risks(),
             "changes": report.changes.record(),
+            "relations": report.relations,
             "warnings": report.warnings,
         }
         write_file(record, as_json(content))
@@ -156,6 +166,15 @@ def checked_table(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with text for column names, as a file would have, and its rows numbered."""
     table = as_frame(as_frame(frame).rename(columns=str))
     return table.infer_objects().reset_index(drop=True)
+
+
+def _roles(
+    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, targets: Any, person: Any
+) -> tuple[Roles, tuple[str | None, ...]]:
+    """The roles under the first target, and the other targets, which are checked as it is."""
+    names: list[Any] = as_names(targets)
+    first, *others = (assign_roles(table, columns, keep, drop, n, person) for n in names or [None])
+    return first, tuple(dict.fromkeys(r.target for r in others if r.target != first.target))
 
 
 def _notes(recipe: Recipe, table: pd.DataFrame) -> list[str]:

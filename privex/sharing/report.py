@@ -28,6 +28,7 @@ class Report:
 
     ``figures`` are those of `assess`. If privex made the release, the ``recipe`` is known and
     ``notes`` tell what its method always does. There is a ``comparison`` if models were trained.
+    The ``relations`` between columns hold in every released row.
     """
 
     roles: Roles
@@ -38,6 +39,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)
     comparison: Comparison | None = None
+    relations: list[str] = field(default_factory=list)
 
     def read_from(self, **origins: Origin) -> "Report":
         """The report with its tables' origins, and with the warnings of their reading first."""
@@ -86,7 +88,7 @@ def report_on(
     warnings += constraint_warnings(table, release)
     if release.recipe and figures["k_anonymity"].value == 1:
         warnings += unchanged_warnings(table, release, changed)
-    return Report(roles, release.recipe, figures, changed, warnings)
+    return Report(roles, release.recipe, figures, changed, warnings, relations=release.relations)
 
 
 def by_column(figures: Figures, kind: str) -> dict[str, Any]:

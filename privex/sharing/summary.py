@@ -19,7 +19,7 @@ NO_GUARANTEE = (
 _WORDED = {"information_loss", "blanked", "linkage_risk", "linkage_risk_with_kept", "span_risk"}
 _WORDED |= {"unrounded_linkage_risk", "attribute_risk", "copied"}
 _WORDED |= {"membership_risk", "membership_by_shadow"}
-_MOST_SECRETS = 10
+_MOST_SECRETS, _MOST_RELATIONS = 10, 30
 
 
 def sections(report: Report) -> dict[str, list[str]]:
@@ -29,6 +29,7 @@ def sections(report: Report) -> dict[str, list[str]]:
         "How far explanations moved": _moved(report.comparison) if report.comparison else [],
         f"What it discloses to {intruder(report.roles.known)}": _disclosed(report),
         "What is not protected": _exposed(report),
+        "What holds in every row": _related(report.relations),
         "What changed in the table": report.changes.lines(),
         "The tables": _read(report),
     }
@@ -62,6 +63,11 @@ def _done(report: Report) -> list[str]:
         return lines
     does = recipe.method.description or "was applied"
     return [f"{recipe.method.label} with k = {recipe.k:g} {does}.", *lines, *report.notes]
+
+
+def _related(relations: list[str]) -> list[str]:
+    rest = len(relations) - _MOST_RELATIONS
+    return relations[:_MOST_RELATIONS] + [f"And {count(rest, 'more relation')}."] * (rest > 0)
 
 
 def _read(report: Report) -> list[str]:

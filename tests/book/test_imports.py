@@ -17,6 +17,7 @@ TAUGHT = {
     "benchmark": "book.leaderboard tables.datasets",
     "conclusions": "book.claims book.leaderboard",
     "claims": "book.claims",
+    "distilling": "book.aim book.leaderboard study.benchmark.result study.summary",
     "protection": "measures.attacks measures.attributes",
     "keeping-explanations": "masking.methods.mixing masking.methods.leverage "
     "masking.methods.microaggregation masking.method measures.span",

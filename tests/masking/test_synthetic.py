@@ -1,11 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import privex
 from privex.errors import PrivexError
-from privex.masking.methods.balance import _kernel, balanced
 
 METHODS = [("cart", 20), ("copula", 10), ("distilled", 20)]
 
@@ -45,42 +43,19 @@ def test_trees_keep_a_curve_that_a_copula_loses():
     assert cart["y"].corr(cart["b"] ** 2) > 0.95 and abs(copula["y"].corr(copula["b"] ** 2)) < 0.2
 
 
-def test_a_distilled_table_has_the_originals_regression_and_its_noise():
-    table = people()[["a", "b", "y"]]
-    fits = []
-    for rows in (table, privex.mask(table, "distilled", 30, target="y", seed=0)):
-        model = LinearRegression().fit(rows[["a", "b"]], rows["y"])
-        fits.append([*model.coef_, model.score(rows[["a", "b"]], rows["y"])])
-    assert fits[1] == pytest.approx(fits[0], abs=0.04)
-
-
-@pytest.mark.parametrize("classes", [["no", "yes"], [0, 1], ["x", "y", "z"]])
-def test_a_distilled_table_has_the_originals_logistic_model(classes):
-    table = people()[["a", "b", "y"]]
-    table["y"] = np.array(classes)[pd.qcut(table["y"], len(classes), labels=False)]
-    release = privex.mask(table, "distilled", 30, target="y", seed=0)
-    before, after = (LogisticRegression().fit(t[["a", "b"]], t["y"]) for t in (table, release))
-    assert list(after.classes_) == classes
-    np.testing.assert_allclose(after.coef_, before.coef_, atol=0.04)
-
-
-def test_no_single_swap_improves_balanced_labels():
-    rng = np.random.default_rng(0)
-    features, expected, labels = rng.normal(size=(3, 25, 2))
-    kernel, order = _kernel(features, expected), balanced(features, expected, labels)
-
-    def cost(order):
-        return np.trace((labels[order] - expected).T @ kernel @ (labels[order] - expected))
-
-    assert sorted(order) == list(range(25)) and cost(order) < cost(np.arange(25)) / 2
-    for pair in zip(*np.triu_indices(25, 1), strict=True):
-        other = order.copy()
-        other[list(pair)] = order[list(pair[::-1])]
-        assert cost(other) > cost(order) - 1e-9
-
-
 @pytest.mark.parametrize(("method", "k"), METHODS)
-@pytest.mark.parametrize("rows", [21, 60])
+def test_the_release_does_not_depend_on_how_extreme_one_person_is(method, k):
+    table = people()[["a", "y"]]
+    made = []
+    for income in (50, 48_123_377):
+        table.loc[0, "y"] = income
+        made.append(privex.mask(table, method, k, seed=0))
+    assert made[0].equals(made[1]) and made[0]["y"].max() < table["y"].nlargest(3).iloc[-1]
+
+
+@pytest.mark.parametrize(
+    ("method", "k", "rows"), [("cart", 20, 21), ("copula", 10, 21), ("distilled", 20, 100)]
+)
 def test_small_constant_and_empty_columns_go_through(method, k, rows):
     table = people(rows).assign(same=1, empty=np.nan, flag=lambda t: t["a"] > 0)
     table.loc[3, "y"] = np.nan
@@ -92,7 +67,7 @@ def test_small_constant_and_empty_columns_go_through(method, k, rows):
 def test_a_study_measures_membership_and_leaves_linkage_empty():
     rows = privex.run_study(people(400), {"distilled": [30]}, "linear", repeats=1, target="y")
     rows = rows.set_index("method")
-    assert rows.loc["distilled", "drift"] < rows.loc["bootstrap", "drift"]
+    assert rows.loc["distilled", "drift"] < rows.loc["permuted", "drift"] / 2
     assert rows.loc["distilled", "membership_risk"] < 0.3
     assert np.isnan(rows.loc["distilled", "linkage_risk"])
     assert "replaces the target too" in rows.loc["distilled", "note"]
@@ -100,8 +75,17 @@ def test_a_study_measures_membership_and_leaves_linkage_empty():
 
 @pytest.mark.parametrize(
     ("method", "options", "message"),
-    [("distilled", {}, "--target"), ("cart", {"keep": "y"}, "'y' cannot be released beside")],
+    [
+        ("distilled", {"k": 60}, "at least 120 people, and there are 100.*Use mdav"),
+        ("distilled", {"target": "same"}, "Too few people differ in the target 'same'"),
+        ("distilled", {"target": ["y", "z"]}, "'z'"),
+        ("distilled", {"target": ["y", "a"], "drop": "a"}, "'a' is in --drop"),
+        ("cart", {"k": 5, "keep": "y"}, "'y' cannot be released beside"),
+        ("cart", {}, "cart needs -k"),
+        ("mdav", {"k": 5, "target": ["a", "y"]}, "follows one --target"),
+        ("mdav", {"k": 5, "relations": "a < 9"}, "cannot keep a --relation"),
+    ],
 )
 def test_what_cannot_be_done_is_named(method, options, message):
     with pytest.raises(PrivexError, match=message):
-        privex.make_release(people(100), method, 5, **options)
+        privex.make_release(people(100).assign(same=1), method, **options)

@@ -1,76 +1,87 @@
-"""Distilling: synthetic features, labelled so as to teach what the original would have taught."""
+"""Distilling: draw every column from a teacher that knows only what many people bear out."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from privex.checks import spread
-from privex.errors import PrivexError, Refused
+from privex.errors import Refused
 from privex.masking.method import Context
-from privex.masking.methods.margins import FEW, Margin
-from privex.masking.methods.synthetic import cart
-from privex.masking.rounding import rounded
-from privex.tables.meaning.encoder import MOST_INDICATORS, Encoder
-from privex.threads import thread_map
+from privex.masking.synthesis.balance import balanced, drawn, watched
+from privex.masking.synthesis.draw import Lesson, invented
+from privex.masking.synthesis.features import PLAIN, SHAPE, Features
+from privex.masking.synthesis.margins import Smoothing
+from privex.masking.synthesis.teacher import Bars, taught
+from privex.tables.meaning.people import head_count
 
-#: Labels are balanced within random blocks of at most this many rows, so that time is linear.
-_BLOCK = 2000
+USUAL_K = 20
+LEAST_PEOPLE = 100
+#: The table for which the `Settings` are stated: its people, and its columns and categories.
+_USUAL_PEOPLE, _USUAL_WIDTH = 1600, 12
 
 
-def distilled(table: pd.DataFrame, k: int, context: Context) -> pd.DataFrame:
-    """Features from `cart`, and a target like the original's, dealt out as a teacher expects."""
-    from privex.masking.methods.balance import balanced
-    from privex.masking.methods.teacher import taught
+@dataclass(frozen=True)
+class Settings:
+    """The χ² that keeps a term of each kind, or a ``bump`` in a margin. It grows as the root of k.
 
-    name, rng = context.target_name, context.rng
-    if not context.target_is_masked or table.shape[1] < 2:
-        raise PrivexError(
-            "distilled keeps the explanations of one column by the others. Name that column in "
-            "--target (target= in Python), and mask them all."
-        )
-    features, margin = table.drop(columns=name), Margin(table[name], rng)
-    target = rounded(margin.at(rng.permutation(len(table)), rng).to_frame(name), table)[name]
-    if (distinct := target.nunique()) < 2 or (margin.is_text and distinct > MOST_INDICATORS):
+    Each term that is kept tells a little of everyone. So the bars rise with the square of a table's
+    width, and fall with its people beyond the usual, both to the power ``crowding``. A term is
+    shrunk by about χ² / (χ² + ``shrinkage``). A ``balance`` watches so many random ``boxes``.
+    """
+
+    line: float = 5
+    target_line: float = 2
+    bend: float = 7
+    product: float = 10
+    bump: float = 10
+    crowding: float = 0.35
+    shrinkage: float = 1.5
+    balance: bool = True
+    boxes: int = 100
+
+
+SETTINGS = Settings()
+
+
+def distilled(
+    table: pd.DataFrame, k: int, context: Context, settings: Settings = SETTINGS
+) -> pd.DataFrame:
+    """New rows. A target is drawn last, and needs less evidence for a straight line."""
+    if (people := head_count(len(table), context.person_ids)) < (least := max(LEAST_PEOPLE, 2 * k)):
         raise Refused(
-            f"The target {name!r} must be a number that varies, or have from 2 to "
-            f"{MOST_INDICATORS} classes of at least {FEW} people. Choose another, or use cart."
+            f"Distilling at k={k} needs at least {least:,} people, and there are {people:,}. With "
+            "fewer, each one shows too clearly in the release. Use mdav."
         )
-    release = rounded(cart(features, k, context), features)
-
-    (outputs, known), (labels, labelled) = _outputs(table[name], target, margin.is_text)
-    encoder = Encoder(features)
-    real = encoder.matrix(features[known])
-    made = encoder.matrix(release[labelled], own_means=True)
-    real, made = ((x - real.mean(axis=0)) / spread(real) for x in (real, made))
-    expected = taught(real, outputs, made, rng)
-    dealt = _classes_due(labels, expected, rng) if labels.shape[1] > 1 else np.arange(len(made))
-
-    def deal(rows: np.ndarray) -> np.ndarray:
-        return dealt[rows][balanced(made[rows], expected[rows], labels[dealt[rows]])]
-
-    blocks = np.array_split(np.arange(len(made)), -(-len(made) // _BLOCK))
-    order = np.arange(len(target))
-    order[labelled] = order[labelled][np.concatenate(thread_map(deal, blocks))]
-    release[name] = target.iloc[order].array
-    return release[table.columns]
+    teach = partial(_Teacher, settings=settings, k=k, targets=context.targets)
+    smoothing = Smoothing(settings.bump * np.sqrt(k / USUAL_K))
+    return invented(table, context, teach, smoothing, context.targets)
 
 
-def _outputs(
-    original: pd.Series, target: pd.Series, is_text: bool
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each as indicators or as a standardised number, with flags for the rows that have one."""
-    encoder = Encoder(original.to_frame())
-    codes = [encoder.codes(column.to_frame()) for column in (original, target)]
-    if is_text or original.nunique() == 2 == target[target.isin(original)].nunique():
-        classes = np.unique(codes[1][target.notna()])
-        return [
-            ((c == classes)[has := np.isin(c[:, 0], classes)].astype(float), has) for c in codes
-        ]
-    mean, deviation = np.nanmean(codes[0]), np.nanstd(codes[0])
-    return [((c[has := ~np.isnan(c[:, 0])] - mean) / deviation, has) for c in codes]
+class _Teacher:
+    def __init__(
+        self, lesson: Lesson, settings: Settings, k: int, targets: tuple[Any, ...]
+    ) -> None:
+        each, self._settings = lesson.rows_each, settings
+        spare = max(1, lesson.examples.features.rows / each / _USUAL_PEOPLE)
+        crowding = (lesson.width / _USUAL_WIDTH) ** 2 / spare
+        scale = each * np.sqrt(k / USUAL_K) * crowding**settings.crowding
+        line = settings.target_line if lesson.name in targets else settings.line
+        tests = scale * np.array([line, settings.bend, settings.product])
+        bars = Bars(tests, each * k, each * settings.shrinkage)
+        scores = lesson.scores.up_to(SHAPE)
+        self._model = taught(lesson.examples, scores, lesson.margin.shares, bars)
+        self._kinds = scores.kinds
 
+    def chances(self, features: Features, allowed: np.ndarray) -> np.ndarray:
+        return self._model.chances(self._model.design(features), allowed)
 
-def _classes_due(labels: np.ndarray, expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rows of ``labels``, such that every stretch has each class as often as it is expected."""
-    shares = expected.sum(axis=0).clip(1)
-    turns = (np.arange(len(labels)) * (np.sqrt(5) - 1) / 2 + rng.random()) % 1
-    return labels.argmax(axis=0)[np.searchsorted(shares.cumsum()[:-1] / shares.sum(), turns)]
+    def draw(self, chances: np.ndarray, features: Features, rng: np.random.Generator) -> np.ndarray:
+        if not self._settings.balance:
+            return drawn(chances, rng)
+        scores = [self._model.scores[:, self._kinds == kind] for kind in (PLAIN, SHAPE)]
+        expected = chances @ self._model.scores[:, 0]
+        plain, finer = watched(features, expected, self._settings.boxes, rng)
+        finer = np.hstack([finer, self._model.design(features)])
+        return balanced(chances, scores, [plain, finer], rng)

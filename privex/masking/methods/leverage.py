@@ -11,7 +11,7 @@ from privex.checks import spread
 from privex.distances import nearest
 from privex.errors import Refused
 from privex.masking.method import Context
-from privex.masking.methods.margins import FEW
+from privex.masking.synthesis.evidence import FEW
 
 #: From here on, a fit misses the record by at most about a tenth of its usual error.
 EXPOSED = 0.99

@@ -1,111 +1,100 @@
-"""Synthetic tables, in which no row is anyone's: sequential trees, and a Gaussian copula."""
+"""Two usual teachers for a synthetic table: sequential trees, and a Gaussian copula."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from privex.checks import spread
-from privex.errors import quoted
 from privex.masking.method import Context
-from privex.masking.methods.margins import FEW, Margin
-from privex.tables.meaning.encoder import MOST_INDICATORS, filled
+from privex.masking.synthesis.balance import drawn
+from privex.masking.synthesis.draw import Lesson, invented
+from privex.masking.synthesis.features import PLAIN, SHAPE, Features, Scores
+from privex.masking.synthesis.margins import Margin, Smoothing, normal_scores
 
 #: A tree is grown on a sample of at most this many rows, from this many predictors.
 _MOST_GROWN, _MOST_PREDICTORS = 20_000, 40
+#: Every cell keeps this chance, in case the relations rule out all the likely ones.
+_LEAST_CHANCE = 1e-6
 
 
 def cart(table: pd.DataFrame, k: int, context: Context) -> pd.DataFrame:
-    """Draw each column from the people in the same leaf of a tree on the columns before it.
+    """Draw each column as the people have it who are in the same leaf of a tree on those before.
 
     This is Reiter's (2005) method, with leaves of at least k. A tree may also split on the
     column's linear fit, which keeps strong correlations that splits on single columns would blur.
     """
-    rng, margins = context.rng, _margins(table, context)
-    scores = [_scores(margin) for margin in margins]
-    ends = np.cumsum([score.shape[1] for score in scores])
-    real = np.asfortranarray(np.hstack(scores), dtype=np.float32)
-    made, columns = np.empty_like(real), {}
-    for name, margin, score, end in zip(table, margins, scores, ends, strict=True):
-        start = end - score.shape[1]
-        if start and len(table) >= 2 * k:
-            leaves = _leaves(real[:, :start], made[:, :start], score, k, rng)
-        else:
-            leaves = np.zeros((2, len(table)), dtype=int)
-        donors = _donors(leaves[0], leaves[1], rng)
-        made[:, start:end], columns[name] = score[donors], margin.at(margin.places[donors], rng)
-    return pd.DataFrame(columns, columns=table.columns)
+    return invented(table, context, partial(_Tree, k=k), Smoothing())
 
 
 def copula(table: pd.DataFrame, k: int, context: Context) -> pd.DataFrame:
     """Draw from a normal law with the correlations of the columns' normal scores.
 
-    Each quantile is a mean of at least k values. Categories stand in order of frequency, and
-    whether a number is missing has a score of its own.
+    A range of numbers holds at least k people. Categories stand in order of frequency, and
+    whether a cell is missing has a score of its own.
     """
-    rng, margins, rows = context.rng, _margins(table, context, k), len(table)
-    latents = []
-    for margin in margins:
-        span = rows if margin.is_text else margin.known
-        within = np.where(margin.places < span, (margin.places + 0.5) / max(span, 1), 0.5)
-        gaps = np.where(margin.places < span, rng.uniform(0, span, rows), margin.places + 0.5)
-        latents += [ndtri(within), ndtri(gaps / rows)][: 1 + (span < rows)]
-    scores = np.column_stack(latents)
-    variances, axes = np.linalg.eigh(scores.T @ scores)
-    drawn = rng.normal(size=scores.shape) @ (axes * np.sqrt(variances.clip(0))).T
-    shares = iter(ndtr(drawn / np.sqrt((scores**2).sum(axis=0)).clip(1e-12)).T * (1 - 1e-12))
-    columns = {}
-    for name, margin in zip(table, margins, strict=True):
-        span = rows if margin.is_text else margin.known
-        places = (next(shares) * span).astype(int)
-        if span < rows:
-            places[next(shares) * rows >= span] = rows - 1
-        columns[name] = margin.at(places, rng)
-    return pd.DataFrame(columns, columns=table.columns)
+    return invented(table, context, _Normal, Smoothing(people=k), scoring=_normal_scores)
 
 
-def _margins(table: pd.DataFrame, context: Context, block: int = FEW) -> list[Margin]:
-    margins = [Margin(column, context.rng, block) for _, column in table.items()]
-    if rare := [name for name, margin in zip(table, margins, strict=True) if margin.hidden]:
-        context.notes.append(
-            f"Values that fewer than {FEW} people have are released as missing, in {quoted(rare)}."
+class _Independent:
+    def draw(self, chances: np.ndarray, features: Features, rng: np.random.Generator) -> np.ndarray:
+        return drawn(chances, rng)
+
+
+class _Tree(_Independent):
+    def __init__(self, lesson: Lesson, k: int) -> None:
+        from sklearn.tree import DecisionTreeRegressor
+
+        features, cells = lesson.examples.features, lesson.examples.cells
+        y, usable = (
+            lesson.scores.up_to(SHAPE).values[cells],
+            np.flatnonzero(features.kinds <= SHAPE),
         )
-    return margins
+        strengths = np.abs(features.sums(y)[usable]).max(axis=1)
+        self._used = usable[np.argsort(-strengths, kind="stable")[:_MOST_PREDICTORS]]
+        x, rows = features[self._used].astype(float), slice(max(_MOST_GROWN, 2 * k))
+        self._slopes = np.linalg.solve(x.T @ x + k * np.eye(x.shape[1]), x.T @ y[:, :2])
+        x, seed = self._predictors(features), int(lesson.rng.integers(2**31))
+        self._tree = DecisionTreeRegressor(min_samples_leaf=k, random_state=seed)
+        leaves = self._tree.fit(x[rows], y[rows]).apply(x)
+        self._counts = np.zeros((leaves.max() + 1, len(lesson.margin.shares)), np.float32)
+        np.add.at(self._counts, (leaves, cells), 1)
+
+    def chances(self, features: Features, allowed: np.ndarray) -> np.ndarray:
+        return self._counts[self._tree.apply(self._predictors(features))] + _LEAST_CHANCE
+
+    def _predictors(self, features: Features) -> np.ndarray:
+        x = features[self._used]
+        return np.hstack([x, x @ self._slopes], dtype=np.float32)
 
 
-def _scores(margin: Margin) -> np.ndarray:
-    """The column as trees see it: indicators, or its rank, its value and any gaps."""
-    values = margin.values
-    gaps = np.isnan(values)[:, None]
-    if margin.is_text:
-        parts = [values[:, None] == np.unique(values[~gaps[:, 0]])[:MOST_INDICATORS]]
-    else:
-        plain = filled(np.column_stack([pd.Series(values).rank(), values]))
-        parts = [(plain - plain.mean(axis=0)) / spread(plain)]
-    scores = np.hstack(parts + [gaps] * bool(gaps.any()), dtype=float)
-    return scores - scores.mean(axis=0)
+class _Normal(_Independent):
+    """A normal law given the columns before, cut at the margin's quantiles."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        features, margin = lesson.examples.features, lesson.margin
+        x = features[np.arange(len(features.kinds))].astype(float)
+        y = lesson.scores.values[lesson.examples.cells]
+        self._slopes = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
+        self._deviations = np.sqrt((1 - (x @ self._slopes).var(axis=0)).clip(1e-4))
+        shares = margin.shares[: margin.filled]
+        self._edges = ndtri(np.r_[0, shares.cumsum()[:-1] / shares.sum(), 1])
+        self._gap_edge = ndtri(shares.sum()) if margin.filled < len(margin.shares) else None
+
+    def chances(self, features: Features, allowed: np.ndarray) -> np.ndarray:
+        means = features[np.arange(len(features.kinds))] @ self._slopes
+        found = np.diff(ndtr((self._edges - means[:, :1]) / self._deviations[0]))
+        if self._gap_edge is not None:
+            filled = ndtr((self._gap_edge - means[:, 1:]) / self._deviations[1])
+            found = np.hstack([found * filled, 1 - filled])
+        return (found + _LEAST_CHANCE).astype(np.float32)
 
 
-def _leaves(
-    real: np.ndarray, made: np.ndarray, response: np.ndarray, k: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The leaf of each real row, and of each synthetic one."""
-    from sklearn.tree import DecisionTreeRegressor
-
-    rows = rng.permutation(len(real))[: max(_MOST_GROWN, 2 * k)]
-    if real.shape[1] > _MOST_PREDICTORS:
-        strengths = np.abs(real.T @ response.astype(np.float32)).max(axis=1)
-        best = np.argsort(-strengths, kind="stable")[:_MOST_PREDICTORS]
-        real, made = real[:, best], made[:, best]
-    sample = real[rows].astype(float)
-    ridge = sample.T @ sample + k * np.eye(sample.shape[1])
-    slopes = np.linalg.solve(ridge, sample.T @ response[rows, :2])
-    real, made = (np.hstack([x, x @ slopes], dtype=np.float32) for x in (real, made))
-    tree = DecisionTreeRegressor(min_samples_leaf=k, random_state=int(rng.integers(2**31)))
-    tree.fit(real[rows], response[rows])
-    return np.stack([tree.apply(real), tree.apply(made)])
-
-
-def _donors(real: np.ndarray, made: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each synthetic row, a real one at random from its leaf."""
-    order, sizes = real.argsort(kind="stable"), np.bincount(real)
-    return order[(sizes.cumsum() - sizes)[made] + rng.integers(sizes[made])]
+def _normal_scores(margin: Margin, profiles: np.ndarray | None = None) -> Scores:
+    """Those of the filled cells, and of being a gap if the column has any."""
+    values, filled = np.zeros((len(margin.shares) + 1, 2), np.float32), margin.filled
+    values[:filled, 0] = normal_scores(margin.shares[:filled])
+    if has_gaps := filled < len(margin.shares):
+        is_gap = np.isnan(margin.low).astype(int)
+        values[:-1, 1] = normal_scores(np.bincount(is_gap, margin.shares).clip(1e-9))[is_gap]
+    return Scores(values[:, : 1 + has_gaps], np.full(1 + has_gaps, PLAIN))

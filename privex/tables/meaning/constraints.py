@@ -56,16 +56,24 @@ def find_constraints(table: pd.DataFrame, person_ids: PersonIds = None) -> Const
     taken = {name for names in indicators for name in names}
     categories = [n for n in table if (kinds[n] == "text" or n in flags) and n not in taken]
     amounts = {n: v for n, v in values.items() if kinds[n] == "number" and n not in flags}
-    dates = {n: v for n, v in values.items() if kinds[n] == "date"}
     found = {name: labels(table[name]) for name in categories}
     texts = [name for name in categories if kinds[name] == "text"]
-    orders = [*_orders(dates, 0, 0), *_orders(amounts, *_BY_CHANCE)]
+    orders = find_orders(table)
     constraints = Constraints(indicators, list(_pairs(found, texts, person_ids)), [], orders)
     nearby = {name: found[name] for name in texts[:NEIGHBOURS]}
     for name, cells in amounts.items():
         if texts and not (cells % 1 > 0).any():
             _with_texts(table[name], nearby, person_ids, constraints)
     return constraints
+
+
+def find_orders(table: pd.DataFrame) -> list[Pair]:
+    """The pairs of dates, or of amounts, of which the first is never beyond the second."""
+    dates, amounts = (
+        {n: as_numbers(c) for n, c in table.items() if kind_of(c) == kind and _as_flags(c) is None}
+        for kind in ("date", "number")
+    )
+    return [*_orders(dates, 0, 0), *_orders(amounts, *_BY_CHANCE)]
 
 
 def breaches(

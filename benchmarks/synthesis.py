@@ -1,0 +1,42 @@
+"""Time distilling beside its rivals: ``make rivals``, then ``python benchmarks/synthesis.py``."""
+
+import sys
+import time
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import rivals
+from made_up import correlated_table
+from run import in_fresh_process
+
+import privex
+from privex.paths import BOOK
+
+LIBRARIES = str(BOOK / "_build" / "rivals")
+#: Each generator, the folders of its libraries, and the most rows that it is given.
+GENERATORS = {
+    "distilled": (partial(privex.mask, method="distilled"), [], 400_000),
+    "synthpop's CART": (partial(rivals.synthpop, k=5), [LIBRARIES], 100_000),
+    "adversarial forests": (partial(rivals.arf, k=5), [LIBRARIES, f"{LIBRARIES}-pandas"], 2000),
+}
+SHAPES = (2000, 10), (100_000, 20), (400_000, 20)
+
+
+def generated(name: str, rows: int, columns: int) -> tuple[float, float]:
+    """The seconds that a release takes, and the greatest error in its correlations."""
+    table, start = correlated_table(rows, columns), time.perf_counter()
+    release = GENERATORS[name][0](table, seed=0)
+    return time.perf_counter() - start, np.abs(release.corr() - table.corr()).max(axis=None)
+
+
+if __name__ == "__main__":
+    print("| Table | Generator | Time | Peak memory | Worst correlation is off by |")
+    print("|---|---|--:|--:|--:|")
+    for rows, columns in SHAPES:
+        for name, (_, folders, most) in GENERATORS.items():
+            if rows <= most:
+                with patch.object(sys, "path", folders + sys.path):
+                    seconds, error, peak = in_fresh_process(partial(generated, name, rows, columns))
+                cells = f"{seconds:.1f} s | {peak / 1000:.1f} GB | {error:.3f}"
+                print(f"| {rows:,} × {columns} | {name} | {cells} |", flush=True)

@@ -1,0 +1,72 @@
+"""The aim for distilling, and the rule that decides it. Both are fixed before the confirmation."""
+
+import numpy as np
+import pandas as pd
+
+from privex.masking.methods.distil import USUAL_K
+from privex.study.benchmark.entries import CONTROLS, TARGET_KEPT
+from privex.study.summary import interval
+
+ENTRIES = {"distilled": [USUAL_K], "mdav": [10]}
+#: The deals of each confirmation table, and how many of the twelve must meet every part of the aim.
+REPEATS, LEAST_TABLES = 8, 9
+#: The most drift ratio, and the most that its interval may reach.
+DRIFT, DRIFT_LIMIT = 1.0, 1.25
+RISK_SHARE, SCORE_GAP, COVERAGE = 0.5, 0.03, 0.9
+PARTS = ["Drift", "Risk", "Score", "Coverage", "Rivals"]
+_DEAL = ["table", "size", "repeat"]
+
+
+def judged(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each table and size: distilling's figures, and whether it meets each of `PARTS`.
+
+    Drift and the score are those of the worst model. The drift's interval is over deals, each of
+    which has its own yardstick. Coverage counts only where there is a population. A setting that
+    went wrong on a table meets nothing there.
+    """
+    results = results.assign(log=_log_ratios(results))
+    ours, mdav = (
+        results[(results["method"] == name) & (results["k"] == k)].set_index(["table", "size"])
+        for name, (k,) in ENTRIES.items()
+    )
+    others = results[~results["method"].isin([*ENTRIES, *CONTROLS, TARGET_KEPT])]
+    rows = {}
+    for key, own in ours.groupby(["table", "size"], sort=False):
+        by_deal = own.groupby(["model", "repeat"])["log"].mean().groupby("model")
+        drifts = np.exp([interval(logs, overlap=0) for _, logs in by_deal])
+        gaps = own.groupby("model")["score_gap"].mean()
+        row = {"drift_ratio": drifts[:, 0].max(), "ratio_high": drifts[:, 2].max()}
+        row["membership_risk"] = own["membership_risk"].mean()
+        row["mdav_risk"] = mdav.loc[mdav.index.isin([key]), "membership_risk"].mean()
+        row |= {"score_gap": gaps.abs().max(), "coverage": own["coverage_widened"].mean()}
+        meets = [
+            row["drift_ratio"] <= DRIFT and row["ratio_high"] < DRIFT_LIMIT,
+            row["membership_risk"] <= RISK_SHARE * row["mdav_risk"],
+            row["score_gap"] <= SCORE_GAP,
+            not row["coverage"] < COVERAGE,
+            not _is_beaten(own.reset_index(), others),
+        ]
+        rows[key] = row | dict(
+            zip(PARTS, np.array(meets) & (own["status"] == "ok").all(), strict=True)
+        )
+    return pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=["table", "size"]))
+
+
+def tables_meeting(verdicts: pd.DataFrame) -> pd.Series:
+    """How many tables meet each part of the aim at all their sizes, and how many meet ``All``."""
+    each = verdicts[PARTS].groupby("table").all()
+    return each.assign(All=each.all(axis=1)).sum()
+
+
+def _log_ratios(results: pd.DataFrame) -> pd.Series:
+    same = [*_DEAL, "target", "model"]
+    units = results[results["method"] == results["yardstick"]].set_index(same)["drift"]
+    ratios = results["drift"] / results[same].join(units[units > 0], on=same)["drift"]
+    return np.log(ratios.clip(1e-12))
+
+
+def _is_beaten(own: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Whether some rival's setting has less drift and less risk, on the deals that both sat."""
+    both = others.merge(own, on=[*_DEAL, "target", "model"], suffixes=("", "_ours"))
+    leads = both[["log", "membership_risk"]] - both[["log_ours", "membership_risk_ours"]].to_numpy()
+    return bool((leads.groupby([both["method"], both["k"]]).mean() < 0).all(axis=1).any())
