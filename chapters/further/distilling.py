@@ -46,31 +46,34 @@ summary = Benchmark(ablations).summary.query("method.str.startswith('without')")
 summary = summary.assign(log=np.log(summary["drift_ratio"]))
 each = summary.groupby(["table", "size", "method"], sort=False)[["log", "membership_risk"]].mean()
 
+changes = (each - each.xs("without nothing", level="method")).drop("without nothing", level=2)
+
 # A table's sizes share their people, so each table gives one difference.
-changes = each - each.xs("without nothing", level="method")
-changes = changes.groupby(["method", "table"], sort=False).mean().drop("without nothing")
-effects = changes.groupby("method", sort=False).agg(lambda values: interval(values, overlap=0))
+by_table = changes.groupby(["method", "table"], sort=False).mean()
+by_table["large"] = changes.query("size > 1600")["log"].groupby(["method", "table"]).mean()
+effects = by_table.groupby("method", sort=False).agg(lambda values: interval(values, overlap=0))
 
 # %%
 parts = effects.index.str.removeprefix("without ")
-drifts, risks = (effects[name].map(lambda found: found[1] > 0).to_numpy() for name in effects)
-unclear = parts[~drifts & ~risks]
-page.say(f"""
-    Explanations drift further without {listing(parts[drifts], "any one part")}. Risk rises without
-    {listing(parts[risks], "any one part")}.
-    {f"No harm is clear from taking out {listing(unclear)}." if len(unclear) else ""}
-""")
-shown = {
-    "Drift, as a multiple": [with_limits(np.exp(found), on_scale) for found in effects["log"]],
-    "Risk, as a difference": [
-        with_limits(found, lambda risk: f"{risk:.3f}".replace("-", "−"))
-        for found in effects["membership_risk"]
-    ],
+worse = effects.map(lambda found: found[1] > 0).set_axis(parts)
+drifts, risks = worse["log"] | worse["large"], worse["membership_risk"]
+sentences = {
+    "Explanations drift further without {}.": drifts,
+    "Risk rises without {}.": risks,
+    "Any gain from {} is within the sampling error of these runs.": ~drifts & ~risks,
 }
+page.say(" ".join(text.format(listing(parts[own])) for text, own in sentences.items() if own.any()))
+shown = pd.DataFrame(index=pd.Index(parts.str.capitalize(), name="Without"))
+for title, name in (("Drift", "log"), ("Drift in large releases", "large")):
+    shown[title] = [with_limits(np.exp(found), on_scale) for found in effects[name]]
+shown["Risk"] = [
+    with_limits(found, lambda risk: f"{risk:.3f}".replace("-", "−"))
+    for found in effects["membership_risk"]
+]
 page.table(
-    pd.DataFrame(shown, pd.Index(parts.str.capitalize(), name="Without")),
+    shown,
     "ablations",
-    f"""Distilling without one part, against the whole method. Figures are means over
+    f"""Distilling without one part: its drift as a multiple of the whole method's, and its risk less that one's. Figures are means over
     {count(summary["table"].nunique(), "table")} and four models, with 95% intervals over the tables.
     *Crowding* is the rule that raises the bars on a wide table and lowers them on a long one.""",
     changes,

@@ -16,6 +16,7 @@
 # %% tags=["parameters"]
 datasets: list[str] | None = None  # The data sets to cover; null takes the book's own
 model: str = "kernel_ridge"  # The curved model to show beside the linear one
+most_risk: float = 0.15  # The membership risk that a winner of the race must stay within
 repeats: int = 10  # Random splits of each data set
 seed: int = 0  # Fixes the splits and the masking
 
@@ -26,12 +27,14 @@ from matplotlib.ticker import PercentFormatter
 
 import privex
 from privex.book import page, studies, theme
-from privex.book.words import count, label, on_scale, percent, plain
+from privex.book.leaderboard import stored
+from privex.book.words import count, label, listing, on_scale, percent, plain
 from privex.masking.method import LEAST_MULTIPLE, Context
 from privex.masking.methods.leverage import EXPOSED, leverages, standardised
 from privex.masking.methods.microaggregation import mdav_groups
 from privex.masking.methods.mixing import mixed
 from privex.measures.span import recovered
+from privex.study.benchmark.result import Benchmark
 
 # %% [markdown]
 # ## Keep what the model uses
@@ -184,6 +187,43 @@ if len(refused := releases[releases["status"] == "refused"]):
         f"The last refusal, on {label(refused['dataset'].iloc[-1])}, reads:\n\n> {plain(refused['note'].iloc[-1])}"
     )
 page.download(results, "keeping-explanations", "This chapter's results as CSV")
+
+# %% [markdown]
+# ## The race with distilling
+#
+# Is the family still needed beside {term}`distilling`? We put both through {ref}`the benchmark <benchmark>`, on the
+# talk's five tables and on the five development tables that hold only numbers. Releases are rounded, as a steward's
+# would be. For each table and model, the winner is the setting with the least drift among those of low enough risk.
+# `make benchmark` stores these results.
+
+# %%
+raced = stored("distilling/race")
+race = Benchmark(raced).summary.dropna(subset="drift_ratio")
+race = race[race["method"].isin(["distilled", *studies.methods_of("preserving")])]
+allowed = race[race["membership_risk"] <= most_risk]
+winners = allowed.sort_values("drift_ratio").drop_duplicates(["table", "model"])
+wins = winners["method"].value_counts().reindex(race["method"].unique(), fill_value=0)
+cells = winners["method"].map(label) + ", " + winners["drift_ratio"].map(on_scale)
+shown = winners.assign(cell=cells).pivot(index=["size", "table"], columns="model", values="cell")
+shown = shown.reindex(race.groupby(["size", "table"]).size().index)
+
+# %%
+linear = winners.query("model == 'linear'")["method"]
+losers = listing(map(label, wins.index[wins == 0]), "")
+page.say(f"""
+    Distilling wins {wins["distilled"]} of the {len(winners)} contests, but only {(linear == "distilled").sum()} of the
+    {len(linear)} for a linear model ({{numref}}`tab-race`).
+    {f"These win none: {losers}." if losers else "Each of the others wins somewhere, so an audit tries them all."}
+""")
+page.table(
+    shown.rename(
+        columns=label, index=lambda name: label(name) if isinstance(name, str) else name
+    ).rename_axis(index=["Members", "Table"], columns=None),
+    "race",
+    f"""The winner, and its drift as a multiple of the yardstick's, over {count(raced["repeat"].nunique(), "deal")}. A dash
+    means that no setting had a risk within {most_risk:g}. The family has more settings to choose from, which favours it.""",
+    race,
+)
 
 # %% [markdown]
 # ## Limitations

@@ -107,7 +107,7 @@ def test_a_function_is_handed_only_what_it_asks_for_and_the_intruder_practises(s
 @pytest.mark.parametrize(
     ("methods", "expected"),
     [
-        ("distilled", {"distilled": [10, 25, 50]}),
+        ("distilled", {"distilled": [10, 20, 80]}),
         (["mdav", "mdav=10"], {"mdav": [3, 10, 30], "mdav, target kept": [3, 10, 30]}),
         ({"cart": 5, "gaussian": [0.5]}, {"cart": [5], "gaussian": [0.5]}),
         (lambda frame: frame, {"<lambda>": [0]}),

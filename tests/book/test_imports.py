@@ -20,7 +20,8 @@ TAUGHT = {
     "distilling": "book.aim book.leaderboard study.benchmark.result study.summary",
     "protection": "measures.attacks measures.attributes",
     "keeping-explanations": "masking.methods.mixing masking.methods.leverage "
-    "masking.methods.microaggregation masking.method measures.span",
+    "masking.methods.microaggregation masking.method measures.span book.leaderboard "
+    "study.benchmark.result",
     "game": "explain.game explain.indices explain.agnostic",
     "explainers": "explain.anchors explain.counterfactuals explain.peers study.explainers",
     "models": "explain.agnostic study.data",

@@ -10,8 +10,8 @@ import pandas as pd
 from privex.errors import Refused
 from privex.masking.method import Context
 from privex.masking.synthesis.balance import balanced, drawn, watched
-from privex.masking.synthesis.draw import Lesson, invented
 from privex.masking.synthesis.features import PLAIN, SHAPE, Features
+from privex.masking.synthesis.invent import Lesson, invented
 from privex.masking.synthesis.margins import Smoothing
 from privex.masking.synthesis.teacher import Bars, taught
 from privex.tables.meaning.people import head_count

@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from privex.masking.method import Context
 from privex.masking.synthesis.balance import drawn
-from privex.masking.synthesis.draw import Lesson, invented
 from privex.masking.synthesis.features import PLAIN, SHAPE, Features, Scores
+from privex.masking.synthesis.invent import Lesson, invented
 from privex.masking.synthesis.margins import Margin, Smoothing, normal_scores
 
 #: A tree is grown on a sample of at most this many rows, from this many predictors.

@@ -76,12 +76,10 @@ def _axes(covariance: np.ndarray, first: int) -> np.ndarray:
     """Uncorrelated axes: of variance 1 for the ``first`` few columns, and less for the rest."""
     covariance, found = covariance.astype(float), np.zeros((len(covariance), 0))
     least = 1e-3 * covariance.diagonal().mean() + 1e-6
-    for part, variance in zip(
-        np.split(np.eye(len(covariance)), [first], axis=1), (1, _FINER), strict=True
-    ):
+    parts = np.split(np.eye(len(covariance)), [first], axis=1)
+    for part, variance in zip(parts, (1, _FINER), strict=True):
         part = part - found @ found.T @ covariance @ part
         sizes, axes = np.linalg.eigh(part.T @ covariance @ part)
-        found = np.c_[
-            found, part @ axes[:, sizes > least] * np.sqrt(variance / sizes[sizes > least])
-        ]
+        kept = sizes > least
+        found = np.c_[found, part @ axes[:, kept] * np.sqrt(variance / sizes[kept])]
     return found.astype(np.float32)

@@ -96,8 +96,9 @@ class Features:
     def __getitem__(self, features: np.ndarray) -> np.ndarray:
         """A matrix with a column for each of these features."""
         found = np.empty((len(features), self.rows), np.float32)
-        for row, column, place in zip(found, self.columns[features], self._places[features]):  # noqa: B905
-            row[:] = self._tables[column][self._cells[column], place]
+        for row, feature in enumerate(features):
+            column = self.columns[feature]
+            found[row] = self._tables[column][:, self._places[feature]][self._cells[column]]
         return found.T
 
     def sums(self, weights: np.ndarray, power: int = 1) -> np.ndarray:

@@ -155,7 +155,7 @@ def _weights(x: np.ndarray, y: np.ndarray, rounding: np.ndarray) -> dict[int, fl
             break
         if (strengths := np.abs(slopes) / errors).min() > 5:
             limits = np.column_stack([slopes - 4 * errors, slopes + 4 * errors]) / units[used, None]
-            return {j: _plainest(*ends) for j, ends in sorted(zip(used, limits.tolist()))}  # noqa: B905
+            return {j: _plainest(*limits[used.index(j)]) for j in sorted(used)}
         del used[strengths.argmin()]
     return {}
 

@@ -11,7 +11,7 @@ from privex.masking.synthesis.grid import Continuum, grid_of
 from privex.tables.meaning.people import PersonIds, head_count, head_counts
 
 #: A column with no more values than this may hold codes, so nothing between them is released.
-MOST_CODES = 12
+_MOST_CODES = 12
 MOST_CATEGORIES = 1000
 #: The middle of a number's range has this many times n^¼ cells, up to a limit. Tails are finer.
 _CELLS, _MOST_CELLS = 7.5, 80
@@ -19,6 +19,8 @@ _CELLS, _MOST_CELLS = 7.5, 80
 _COMMON = 1.5
 #: A stretch that nobody is in is a hole if it is wider than this many people on both its sides.
 _BESIDE_HOLE = 10
+#: With more holes than this, only the widest count.
+_MOST_HOLES = 500
 #: The shares of so few cells are kept as they are.
 _UNSMOOTHED = 5
 _RIDGE = 1e-6
@@ -84,11 +86,12 @@ def margin_of(values: np.ndarray, kind: str, person_ids: PersonIds, smoothing: S
     whose = None if person_ids is None else person_ids[known]
     distinct, labels = np.unique(values[known], return_inverse=True)
     heads, grid = head_counts(labels, whose) if len(labels) else np.zeros(0), Continuum()
+    is_held = heads >= LEAST_HOLDERS
     if kind == "text":
         low = high = distinct[heads >= FEW][:MOST_CATEGORIES]
         islands, known = np.arange(len(low)), values < len(low)
-    elif len(distinct) <= MOST_CODES and (heads >= LEAST_HOLDERS)[labels].sum() > len(labels) * 0.8:
-        low = high = distinct[heads >= LEAST_HOLDERS]
+    elif len(distinct) <= _MOST_CODES and is_held[labels].sum() > len(labels) * 0.8:
+        low = high = distinct[is_held]
         islands = np.arange(len(low))
     else:
         grid = grid_of(distinct, kind == "date")
@@ -113,9 +116,8 @@ def inner_bounds(ordered: np.ndarray) -> np.ndarray:
     bounds = []
     for inwards in (ordered, ordered[::-1]):
         near = inwards[LEAST_HOLDERS - 1 : FEW]
-        bounds.append(
-            near[0] if near[0] == inwards[0] else near.mean().clip(near.min(), near.max())
-        )
+        mean = near.mean().clip(near.min(), near.max())
+        bounds.append(near[0] if near[0] == inwards[0] else mean)
     return np.sort(bounds)
 
 
@@ -170,7 +172,10 @@ def _holes(places: np.ndarray, step: float) -> np.ndarray:
     after = np.arange(FEW, len(places) - FEW + 1)
     gaps = places[after] - places[after - 1]
     ends = places.take([after - 1 - _BESIDE_HOLE, after + _BESIDE_HOLE], mode="clip")
-    return after[gaps > np.maximum(ends[1] - ends[0] - gaps, step)]
+    holes = np.flatnonzero(gaps > np.maximum(ends[1] - ends[0] - gaps, step))
+    if len(holes) > _MOST_HOLES:
+        holes = np.sort(holes[np.argsort(-gaps[holes], kind="stable")[:_MOST_CELLS]])
+    return after[holes]
 
 
 def _smoothed(counts: np.ndarray, margin: Margin, bar: float) -> np.ndarray:
@@ -206,13 +211,9 @@ def _poisson(
     for _ in range(20):
         logs, weighted = np.log(expected), terms.T * expected
         working = logs - offsets + counts / expected - 1
-        slopes = np.linalg.solve(
-            weighted @ terms + _RIDGE * np.eye(len(weighted)), weighted @ working
-        )
-        before, expected = (
-            expected,
-            np.exp((offsets + terms @ slopes).clip(logs - 3, logs + 3).clip(-9)),
-        )
+        products = weighted @ terms + _RIDGE * np.eye(len(weighted))
+        fitted = offsets + terms @ np.linalg.solve(products, weighted @ working)
+        before, expected = expected, np.exp(fitted.clip(logs - 3, logs + 3).clip(-9))
         if np.abs(expected - before).max() < 0.05:
             break
     return expected

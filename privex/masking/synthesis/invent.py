@@ -1,0 +1,153 @@
+"""The one way to invent a table. Methods differ only in the teacher that each column gets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from privex.errors import Refused, quoted
+from privex.masking.method import Context
+from privex.masking.synthesis.columns import values_of
+from privex.masking.synthesis.draw import Teacher, true_rows
+from privex.masking.synthesis.evidence import FEW
+from privex.masking.synthesis.features import PLAIN, Features, Scores, profiles_of, scores_of
+from privex.masking.synthesis.likelihood import Examples
+from privex.masking.synthesis.margins import MOST_CATEGORIES, Margin, Smoothing
+from privex.masking.synthesis.structure import Structure, structure_of
+from privex.tables.meaning.encoder import MOST_INDICATORS
+from privex.tables.meaning.people import PersonIds
+from privex.threads import lone_thread_map
+
+#: The most rows times cells that a teacher learns from.
+_MOST_TAUGHT = 4_000_000
+#: The most rows that are searched for anything but a margin or a relation.
+_MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What a teacher is given. A person counts as ``rows_each`` of the examples.
+
+    The table's ``width`` is its number of coefficients in a linear model.
+    """
+
+    name: Any
+    margin: Margin
+    scores: Scores
+    examples: Examples
+    rows_each: float
+    width: int
+    rng: np.random.Generator
+
+
+def invented(
+    table: pd.DataFrame,
+    context: Context,
+    teach: Callable[[Lesson], Teacher],
+    smoothing: Smoothing,
+    last: tuple[Any, ...] = (),
+    scoring: Callable[..., Scores] = scores_of,
+) -> pd.DataFrame:
+    """As many new rows as the table has. The columns in ``last`` are drawn after the others."""
+    rng = context.rng
+    rows, person_ids, rows_each = _shuffled(len(table), context.person_ids, rng)
+    smoothing = Smoothing(smoothing.bar * rows_each, smoothing.people)
+    structure = structure_of(table.iloc[rows], context.declared, person_ids, smoothing)
+    order, scores = structure.order(last), _scores(structure, scoring, rows_each, rng)
+    _tell(structure, context)
+    if flat := [name for name in last if structure.columns[name].margin.filled < 2]:
+        raise Refused(
+            f"Too few people differ in the target {quoted(flat)}: it needs two values that "
+            f"{FEW} people each have. Choose another, or leave out --target."
+        )
+
+    margins = [column.margin for column in structure.columns.values()]
+    width = sum(np.clip(m.filled - 1, 0, MOST_INDICATORS if m.is_text else 1) for m in margins)
+
+    def learn(task: tuple[int, np.random.Generator]) -> Teacher | None:
+        name, before = order[task[0]], order[: task[0]]
+        margin = structure.columns[name].margin
+        if len(margin.shares) == 1 or _is_computed(structure, name):
+            return None
+        examples = _examples(structure, scores, name, before)
+        return teach(Lesson(name, margin, scores[name], examples, rows_each, width, task[1]))
+
+    teachers = lone_thread_map(learn, list(enumerate(rng.spawn(len(order)))))
+    values = true_rows(structure, scores, dict(zip(order, teachers, strict=True)), len(table), rng)
+    typed = [structure.columns[name].typed(values[name]) for name in table]
+    return pd.concat(typed, axis=1).set_axis(table.columns, axis=1)
+
+
+def _shuffled(
+    rows: int, person_ids: PersonIds, rng: np.random.Generator
+) -> tuple[np.ndarray, PersonIds, float]:
+    """Rows in random order, with whose they are, and how many count as one person.
+
+    Nobody keeps more rows than the fifth most frequent person has. The count is Kish's design
+    effect for rows that are all alike within a person, which is the worst case.
+    """
+    order = rng.permutation(rows)
+    if person_ids is None:
+        return order, None, 1.0
+    whose = pd.Series(pd.factorize(person_ids[order])[0])
+    sizes = whose.value_counts().to_numpy()
+    sizes = sizes.clip(0, sizes[:FEW].min())
+    kept = whose.groupby(whose).cumcount() < sizes[0]
+    return order[kept], whose[kept].to_numpy(), float(sizes @ sizes / sizes.sum())
+
+
+def _scores(
+    structure: Structure, scoring: Callable[..., Scores], rows_each: float, rng: np.random.Generator
+) -> dict[Any, Scores]:
+    columns = structure.columns
+    scores = {name: scoring(column.margin) for name, column in columns.items()}
+    for name, column in columns.items():
+        if column.margin.is_text and column.margin.filled > MOST_INDICATORS and len(columns) > 1:
+            others = [
+                scores[other].up_to(PLAIN).values[columns[other].cells[:_MOST_ROWS]]
+                for other in columns
+                if other != name
+            ]
+            cells, filled = column.cells[:_MOST_ROWS], column.margin.filled
+            profiles = profiles_of(cells, filled, np.hstack(others), rows_each, rng)
+            scores[name] = scoring(column.margin, profiles)
+    return scores
+
+
+def _tell(structure: Structure, context: Context) -> None:
+    context.relations.extend(structure.words())
+    hidden = [
+        name
+        for name, column in structure.columns.items()
+        if (~np.isnan(column.values) & (column.margin.filled > 0)).sum() < column.source.count()
+    ]
+    if hidden:
+        context.notes.append(
+            f"Values that fewer than {FEW} people have, and any beyond the commonest "
+            f"{MOST_CATEGORIES:,}, are left out of {quoted(hidden)}."
+        )
+
+
+def _is_computed(structure: Structure, name: Any) -> bool:
+    """Whether a formula gives the column, gaps and all. If not, its gaps are drawn."""
+    if (formula := structure.formulas.get(name)) is None:
+        return False
+    made = formula.values(values_of(structure.columns, formula.parts))
+    return bool((np.isnan(structure.columns[name].values) & ~np.isnan(made)).sum() < FEW)
+
+
+def _examples(
+    structure: Structure, scores: dict[Any, Scores], name: Any, before: list[Any]
+) -> Examples:
+    columns, column = structure.columns, structure.columns[name]
+    most = min(_MOST_ROWS, _MOST_TAUGHT // len(column.margin.shares))
+    rows = np.flatnonzero(column.cells >= 0)[:most]
+    cells = [columns[other].cells[rows] for other in before]
+    known = {other: columns[other].values[rows] for other in before}
+    middles = column.margin.candidates(np.full((1, 1), 0.5))
+    allowed = structure.allowed(name, middles, known)
+    allowed = allowed | (column.cells[rows, None] == np.arange(middles.size))
+    features = Features([scores[other] for other in before], cells, len(rows))
+    return Examples(features, column.cells[rows], allowed)
