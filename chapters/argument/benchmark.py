@@ -214,7 +214,7 @@ wrong = (everything["status"] != "ok").sum()
 page.say(f"""
     ## How these results were made
 
-    {f"The whole exam takes most of an hour on two cores, so `make benchmark` runs it and this page reads its results. {check}" if found.is_stored else "Our methods were run for this page, and the rivals were not."}
+    {f"The whole exam takes over an hour on two cores, so `make benchmark` runs it and this page reads its results. {check}" if found.is_stored else "Our methods were run for this page, and the rivals were not."}
     Each table was dealt {"once" if repeats == 1 else f"{repeats} times"}, and a figure for one table is much less
     certain than a median. {f"Of {len(everything):,} comparisons, {wrong:,} failed or were refused." if wrong else "No method or model failed."}
 """)

@@ -103,7 +103,8 @@ page.say(f"""
 # %%
 rivals = others[~others["method"].isin(["cart", "copula", "distilled", "mdav", "private_moments"])]
 key = ["table", "size", "method", "k", "repeat", "target", "model"]
-verdicts = aim.judged(pd.concat([rehearsal, rivals], ignore_index=True).drop_duplicates(key))
+both = pd.concat([rehearsal, rivals], ignore_index=True).drop_duplicates(key)
+verdicts = aim.judged(both, limit=np.inf)
 yardsticks = rehearsal.groupby("table")["yardstick"].first()
 groups = verdicts.groupby(verdicts.index.get_level_values("table").map(yardsticks), sort=False)
 counts = groups.apply(aim.tables_meeting).assign(Tables=groups.size())
@@ -112,10 +113,10 @@ total = counts.sum()
 # %%
 hardest = total[aim.PARTS].idxmin()
 page.say(f"""
-    On the development tables, {total["All"] or "none"} of {total["Tables"]} pass all five tests, where the aim asks for
-    {percent(aim.LEAST_TABLES / 12)}. The test of {hardest.lower()} is passed least often ({{numref}}`tab-rehearsal`).
-    The method was tuned on these tables, which flatters it. On the other hand they were dealt only
-    {rehearsal["repeat"].nunique()} times, so the intervals are wider than they will be.
+    We dealt the development tables {rehearsal["repeat"].nunique()} times. That is too few for an interval, so here drift is judged by its
+    estimate alone. Of {count(total["Tables"], "table")}, {total["All"] or "none"} passed all five tests, where the aim asks for
+    {percent(aim.LEAST_TABLES / 12)}. The test of {hardest.lower()} is passed least often ({{numref}}`tab-rehearsal`). The method was
+    tuned on these tables, which flatters it.
 """)
 page.table(
     counts[["Tables", *aim.PARTS, "All"]].rename(index=label).rename_axis("Yardstick"),

@@ -191,7 +191,7 @@ page.download(results, "keeping-explanations", "This chapter's results as CSV")
 # %% [markdown]
 # ## The race with distilling
 #
-# Is the family still needed beside {term}`distilling`? We put both through {ref}`the benchmark <benchmark>`, on the
+# Is the family still needed beside {term}`distilling <Distilling>`? We put both through {ref}`the benchmark <benchmark>`, on the
 # talk's five tables and on the five development tables that hold only numbers. Releases are rounded, as a steward's
 # would be. For each table and model, the winner is the setting with the least drift among those of low enough risk.
 # `make benchmark` stores these results.

@@ -17,12 +17,12 @@ PARTS = ["Drift", "Risk", "Score", "Coverage", "Rivals"]
 _DEAL = ["table", "size", "repeat"]
 
 
-def judged(results: pd.DataFrame) -> pd.DataFrame:
+def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
     """A row for each table and size: distilling's figures, and whether it meets each of `PARTS`.
 
-    Drift and the score are those of the worst model. The drift's interval is over deals, each of
-    which has its own yardstick. Coverage counts only where there is a population. A setting that
-    went wrong on a table meets nothing there.
+    Drift and the score are those of the worst model. The drift's interval is over deals, each with
+    its own yardstick, and must stay under the ``limit``. Coverage counts only where there is a
+    population. A setting that went wrong on a table meets nothing there.
     """
     results = results.assign(log=_log_ratios(results))
     ours, mdav = (
@@ -40,7 +40,7 @@ def judged(results: pd.DataFrame) -> pd.DataFrame:
         row["mdav_risk"] = mdav.loc[mdav.index.isin([key]), "membership_risk"].mean()
         row |= {"score_gap": gaps.abs().max(), "coverage": own["coverage_widened"].mean()}
         meets = [
-            row["drift_ratio"] <= DRIFT and row["ratio_high"] < DRIFT_LIMIT,
+            row["drift_ratio"] <= DRIFT and row["ratio_high"] < limit,
             row["membership_risk"] <= RISK_SHARE * row["mdav_risk"],
             row["score_gap"] <= SCORE_GAP,
             not row["coverage"] < COVERAGE,

@@ -47,7 +47,7 @@ def test_the_choice_has_least_drift_within_the_limit_and_is_measured_on_other_sp
             for key, row in first.dropna(how="all").iterrows()
         }
     ).reindex(means.index)
-    within = means[(means["strongest_linkage_risk"] <= 0.1 + 1e-9) & (membership <= 0.15)]
+    within = means[~(means["strongest_linkage_risk"] > 0.1 + 1e-9) & (membership <= 0.15)]
     assert within["drift"].idxmin() == (advice["mask_target"], advice["method"], advice["k"])
     assert not set(choosing["repeat"]) & set(confirming["repeat"])
     own = confirming[confirming["method"] == advice["method"]]

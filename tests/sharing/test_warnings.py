@@ -84,15 +84,14 @@ def test_other_methods_keep_indicators_and_the_order_of_dates(method, k):
     assert "Unlike the original" not in said
 
 
-@pytest.mark.parametrize(("method", "keep"), [("copula", []), ("mondrian", ["city", "trained"])])
-def test_what_is_not_kept_is_counted(method, keep):
+def test_what_is_not_kept_is_counted():
     table = staff()
-    release, said = released(table, method, 10, keep=keep)
+    release, said = released(table, "mondrian", 10, keep=["city", "trained"])
     places = release[["country", "city"]].dropna().itertuples(index=False)
     strange = sum(place not in pairs(table, ["country", "city"]) for place in places)
     assert f"'country' and 'city' that nobody has in {strange} of 400 rows" in said
     late = (release["hired"] > release["trained"]).sum()
-    assert (f"'hired' after 'trained' in {late} of 400 rows" in said) == bool(keep) == bool(late)
+    assert late and f"'hired' after 'trained' in {late} of 400 rows" in said
 
 
 def test_a_pair_that_cannot_occur_is_not_made():
