@@ -20,7 +20,6 @@ CHANGES = {
     "shrinking": {"shrinkage": 0},
     "smooth margins": {"bump": 0},
     "balance": {"balance": False},
-    "boxes": {"boxes": 0},
 }
 
 

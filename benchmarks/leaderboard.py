@@ -35,7 +35,7 @@ PARTS = {
         "tables": ["chemistry", "high_school", "vocabulary"],
         "most_rows": 1600,
     },
-    "distilling/ablations": {"methods": ABLATIONS, "shadow": False},
+    "distilling/ablations": {"methods": ABLATIONS, "repeats": 2, "shadow": False},
     "distilling/race": {
         "methods": RACERS,
         "tables": [*NUMERIC, *studied()],

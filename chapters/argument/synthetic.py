@@ -98,7 +98,7 @@ page.say(f"""
 #    table's width and fall with its length, and weights that only just pass are shrunk. Every term that is dropped
 #    is one statistic fewer for {ref}`an intruder to use <price>`.
 # 3. **Draw, in balance.** Records are drawn in batches. Each batch's chances lean against the errors so far, summed
-#    along the features and in boxes such as trees cut. The noise stays as large as ever, but little of it lies where
+#    along the features and the teacher's terms. The noise stays as large as ever, but little of it lies where
 #    a model looks ({numref}`fig-distilling`).
 #
 # {ref}`A further chapter <distilling>` measures what each part adds.

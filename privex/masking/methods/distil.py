@@ -28,7 +28,7 @@ class Settings:
 
     Each term that is kept tells a little of everyone. So the bars rise with the square of a table's
     width, and fall with its people beyond the usual, both to the power ``crowding``. A term is
-    shrunk by about χ² / (χ² + ``shrinkage``). A ``balance`` watches so many random ``boxes``.
+    shrunk by about χ² / (χ² + ``shrinkage``), and that falls in proportion to those people.
     """
 
     line: float = 5
@@ -39,7 +39,6 @@ class Settings:
     crowding: float = 0.35
     shrinkage: float = 1.5
     balance: bool = True
-    boxes: int = 100
 
 
 SETTINGS = Settings()
@@ -69,7 +68,7 @@ class _Teacher:
         scale = each * np.sqrt(k / USUAL_K) * crowding**settings.crowding
         line = settings.target_line if lesson.name in targets else settings.line
         tests = scale * np.array([line, settings.bend, settings.product])
-        bars = Bars(tests, each * k, each * settings.shrinkage)
+        bars = Bars(tests, each * k, each * settings.shrinkage / spare)
         scores = lesson.scores.up_to(SHAPE)
         self._model = taught(lesson.examples, scores, lesson.margin.shares, bars)
         self._kinds = scores.kinds
@@ -81,7 +80,4 @@ class _Teacher:
         if not self._settings.balance:
             return drawn(chances, rng)
         scores = [self._model.scores[:, self._kinds == kind] for kind in (PLAIN, SHAPE)]
-        expected = chances @ self._model.scores[:, 0]
-        plain, finer = watched(features, expected, self._settings.boxes, rng)
-        finer = np.hstack([finer, self._model.design(features)])
-        return balanced(chances, scores, [plain, finer], rng)
+        return balanced(chances, scores, watched(features, self._model.design(features)), rng)

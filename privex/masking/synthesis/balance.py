@@ -57,19 +57,12 @@ def balanced(
     return cells
 
 
-def watched(
-    features: Features, expected: np.ndarray, boxes: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """What models look at: plain features, and then shapes and boxes such as trees cut."""
+def watched(features: Features, terms: np.ndarray) -> list[np.ndarray]:
+    """What models look at: plain features, and then their shapes and the teacher's ``terms``."""
     plain, shapes = (
         features[np.flatnonzero(features.kinds == kind)[:_MOST_FEATURES]] for kind in (PLAIN, SHAPE)
     )
-    # Boxes are cut where the signal is.
-    strengths = np.abs(plain.T @ (expected - expected.mean())).astype(float) + 1e-3
-    sides = rng.choice(plain.shape[1], (boxes, 2), p=strengths / strengths.sum())
-    cuts = plain[rng.integers(len(plain), size=sides.shape), sides]
-    inside = ((plain[:, sides] >= cuts) ^ (rng.random(sides.shape) < 0.5)).all(axis=2)
-    return [plain, np.hstack([shapes, inside])]
+    return [plain, np.hstack([shapes, terms])]
 
 
 def _axes(covariance: np.ndarray, first: int) -> np.ndarray:
