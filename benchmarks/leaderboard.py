@@ -18,7 +18,7 @@ from privex.tables.files.atomic import replacing
 
 RIVALS = {rivals.synthpop: [5, 20, 50], rivals.smote: [5, 50]}
 ARF = {"methods": {rivals.arf: [5, 20]}, "most_rows": 1600}
-CONFIRMING = {"tables": "confirmation", "repeats": aim.REPEATS}
+CONFIRMING = {"tables": "confirmation", "repeats": aim.RIVAL_REPEATS}
 #: The development tables that hold nothing but numbers, as the family ``preserving`` needs.
 NUMERIC = ["college_grades", "food_budget", "birth_weight", "pensions", "earnings_1978"]
 RACERS = {"distilled": [20], "mdav_moments": [5, 10, 20], "gaussian_moments": [1.5, 15]}
@@ -43,7 +43,7 @@ PARTS = {
         "most_rows": 1600,
     },
     "distilling/rehearsal": {"methods": aim.ENTRIES, "repeats": 3, "most_rows": 1600},
-    "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES},
+    "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES, "repeats": aim.REPEATS},
     "confirmation/rivals": CONFIRMING | {"methods": RIVALS},
     "confirmation/arf": CONFIRMING | ARF,
 }

@@ -93,7 +93,7 @@ page.say(f"""
     3. **Score.** Each model's cross-validated score is within {aim.SCORE_GAP:g} of the original's, on average.
     4. **Coverage.** Widened 95% intervals hold the population's coefficient {percent(aim.COVERAGE)} of the time or more,
        where there is a population.
-    5. **Rivals.** No setting of a rival has both less drift and less risk, on the same deals.
+    5. **Rivals.** No setting of a rival has both less drift and less risk, over the first {aim.RIVAL_REPEATS} deals.
 
     `make confirmation` runs it. **It has not been run yet.**
 

@@ -10,6 +10,8 @@ from privex.study.summary import interval
 ENTRIES = {"distilled": [USUAL_K], "mdav": [10]}
 #: The deals of each confirmation table, and how many of the twelve must meet every part of the aim.
 REPEATS, LEAST_TABLES = 8, 9
+#: The rivals are slow, and sit only the first of those deals.
+RIVAL_REPEATS = 3
 #: The most drift ratio, and the most that its interval may reach.
 DRIFT, DRIFT_LIMIT = 1.0, 1.25
 RISK_SHARE, SCORE_GAP, COVERAGE = 0.5, 0.03, 0.9
