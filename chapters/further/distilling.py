@@ -74,7 +74,7 @@ page.table(
     shown,
     "ablations",
     f"""Distilling without one part: its drift as a multiple of the whole method's, and its risk less that one's. Figures are means over
-    {count(summary["table"].nunique(), "table")} and four models, with 95% intervals over the tables.
+    {count(summary["table"].nunique(), "table")}, {count(ablations["repeat"].nunique(), "deal")} and four models, with 95% intervals over the tables.
     *Crowding* is the rule that raises the bars on a wide table and lowers them on a long one.""",
     changes,
 )
@@ -130,6 +130,8 @@ page.table(
 # ## Limitations
 #
 # - **Parts are taken out one at a time.** Two that do the same job would each look needless.
+# - **A small change in risk is hard to see.** So we keep a part that is there to hide people if its estimate lowers
+#   the risk, even where the interval includes zero.
 # - **A dropped term is a bias.** An effect that does not stand out from chance in the original is absent from the
 #   release, and so is one in a group of fewer than $k$ people. {ref}`A simulation <moved-or-wrong>` follows a small group.
 # - **The risk is that of our attacks.** None of them knows which terms a teacher kept, and one that did might do better.
