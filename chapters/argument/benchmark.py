@@ -36,7 +36,7 @@ page.say(f"""
 # ## The exam
 #
 # The tables, which we call the *panel*, come from the Rdatasets collection, and are mostly surveys of people's health, schooling and
-# work. Distilling was designed and tuned on them, though on other deals, so nothing here is a confirmation.
+# work. Distilling was designed and tuned on them, so nothing here is a confirmation.
 # Twelve further tables are held back for that, under {ref}`a rule that is already fixed <distilling>`.
 #
 # **The yardstick.** Each table is dealt into 1,600 members, as many again for a {term}`second sample`, and the

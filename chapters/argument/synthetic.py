@@ -61,9 +61,14 @@ rng = np.random.default_rng(seed)
 #
 # Take 400 invented people, whose blood pressure rises with age and then levels off.
 
+
 # %% tags=["show-input"]
+def usual_pressure(age):
+    return 110 + 30 * np.minimum(age - 20, 35) / 35
+
+
 age = rng.uniform(20, 80, 400)
-pressure = 110 + 30 * np.minimum(age - 20, 35) / 35 + rng.normal(0, 10, 400)
+pressure = usual_pressure(age) + rng.normal(0, 10, 400)
 people = pd.DataFrame({"age": age, "pressure": pressure})
 
 new_age = rng.choice(age, 400)
@@ -112,22 +117,23 @@ releases = {
 ages = pd.DataFrame({"age": np.linspace(20, 80, 200)})
 student = HistGradientBoostingRegressor(max_iter=60, max_leaf_nodes=12)
 fits = {m: student.fit(t[["age"]], t["pressure"]).predict(ages) for m, t in releases.items()}
-gaps = {method: np.sqrt(np.mean((fit - fits["identity"]) ** 2)) for method, fit in fits.items()}
+truth = usual_pressure(ages["age"])
+gaps = {method: number(np.sqrt(np.mean((fit - truth) ** 2))) for method, fit in fits.items()}
 
 figure, (row,) = theme.panels(1, 3, 1.8, sharex=True, sharey=True)
 for axes, (method, table) in zip(row, releases.items(), strict=True):
     axes.scatter(table["age"], table["pressure"], 3, theme.GREY, alpha=0.35, linewidths=0)
-    axes.plot(ages, fits["identity"], color="black", linewidth=1)
-    if method != "identity":
-        axes.plot(ages, fits[method], color=theme.style(method)["color"], linewidth=1.5)
+    axes.plot(ages, truth, color="black", linewidth=1)
+    colour = "dimgrey" if method == "identity" else theme.style(method)["color"]
+    axes.plot(ages, fits[method], color=colour, linewidth=1.5)
     axes.set(title="Original" if method == "identity" else label(method), xlabel="Age (years)")
 row[0].set_ylabel("Blood pressure")
 page.figure(
     figure,
     "distilling",
-    f"""Both releases are as noisy as the original, a table of 400 invented people. A boosted model
-    trained on the distilled one (coloured line) lies {number(gaps["distilled"])} units from the original's
-    model (black) in root mean square. Trained on CART's, it lies {number(gaps["cart"])} away.""",
+    f"""A boosted model (jagged line) is trained on each table. In root mean square, the original's lies
+    {gaps["identity"]} units from the true curve (black), CART's {gaps["cart"]} and the distilled table's {gaps["distilled"]}.
+    Each table has 400 rows.""",
     alt="Three scatter plots of pressure against age, each with a fitted curve.",
 )
 

@@ -67,7 +67,7 @@ shown = pd.DataFrame(index=pd.Index(parts.str.capitalize(), name="Without"))
 for title, name in (("Drift", "log"), ("Drift in large releases", "large")):
     shown[title] = [with_limits(np.exp(found), on_scale) for found in effects[name]]
 shown["Risk"] = [
-    with_limits(found, lambda risk: f"{risk:.3f}".replace("-", "−"))
+    with_limits(found, lambda risk: f"{risk:z.3f}".replace("-", "−"))
     for found in effects["membership_risk"]
 ]
 page.table(

@@ -5,7 +5,7 @@ import pandas as pd
 
 from privex.masking.methods.distil import USUAL_K
 from privex.study.benchmark.entries import CONTROLS, TARGET_KEPT
-from privex.study.summary import interval
+from privex.study.summary import interval, setting_means
 
 ENTRIES = {"distilled": [USUAL_K], "mdav": [10]}
 #: The deals of each confirmation table, and how many of the twelve must meet every part of the aim.
@@ -23,14 +23,13 @@ def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
     """A row for each table and size: distilling's figures, and whether it meets each of `PARTS`.
 
     Drift and the score are those of the worst model. The drift's interval is over deals, each with
-    its own yardstick, and must stay under the ``limit``. Coverage counts only where there is a
-    population. A setting that went wrong on a table meets nothing there.
+    its own yardstick, and must stay under the ``limit``. Each deal's risk is that of the attack
+    which did best on the others. Coverage counts only where there is a population. A setting that
+    went wrong on a table meets nothing there.
     """
     results = results.assign(log=_log_ratios(results))
-    ours, mdav = (
-        results[(results["method"] == name) & (results["k"] == k)].set_index(["table", "size"])
-        for name, (k,) in ENTRIES.items()
-    )
+    ours = results[(results["method"] == "distilled") & (results["k"] == USUAL_K)]
+    risks = setting_means(results, ["method", "k", "table", "size"])["membership_risk"]
     others = results[~results["method"].isin([*ENTRIES, *CONTROLS, TARGET_KEPT])]
     rows = {}
     for key, own in ours.groupby(["table", "size"], sort=False):
@@ -38,15 +37,16 @@ def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
         drifts = np.exp([interval(logs, overlap=0) for _, logs in by_deal])
         gaps = own.groupby("model")["score_gap"].mean()
         row = {"drift_ratio": drifts[:, 0].max(), "ratio_high": drifts[:, 2].max()}
-        row["membership_risk"] = own["membership_risk"].mean()
-        row["mdav_risk"] = mdav.loc[mdav.index.isin([key]), "membership_risk"].mean()
+        row["membership_risk"], row["mdav_risk"] = (
+            risks.get((name, k, *key), np.nan) for name, (k,) in ENTRIES.items()
+        )
         row |= {"score_gap": gaps.abs().max(), "coverage": own["coverage_widened"].mean()}
         meets = [
             row["drift_ratio"] <= DRIFT and row["ratio_high"] < limit,
             row["membership_risk"] <= RISK_SHARE * row["mdav_risk"],
             row["score_gap"] <= SCORE_GAP,
             not row["coverage"] < COVERAGE,
-            not _is_beaten(own.reset_index(), others),
+            not _is_beaten(own, others),
         ]
         rows[key] = row | dict(
             zip(PARTS, np.array(meets) & (own["status"] == "ok").all(), strict=True)

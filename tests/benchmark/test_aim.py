@@ -32,6 +32,14 @@ def test_a_release_within_every_limit_meets_the_aim():
     assert tables_meeting(verdicts).to_dict() == dict.fromkeys([*PARTS, "All"], 2)
 
 
+def test_an_attack_that_wins_on_every_deal_sets_the_risk_though_no_deal_chose_it():
+    rows = results()
+    rows["membership_by_value"] = rows["membership_risk"] + 0.04
+    verdicts = judged(rows)
+    assert verdicts["membership_risk"].to_numpy() == pytest.approx(0.1)
+    assert not verdicts["Risk"].any()
+
+
 @pytest.mark.parametrize(
     ("where", "changes", "missed"),
     [
