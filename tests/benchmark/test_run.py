@@ -114,7 +114,7 @@ def test_a_function_is_handed_only_what_it_asks_for_and_the_intruder_practises(s
         ({"mine": lambda frame, k: frame}, {"mine": [3, 10, 30]}),
         ({"mine": lambda frame, k=5: frame}, {"mine": [3, 5, 10]}),
         ({"mine": lambda frame, k=0.5: frame}, {"mine": [0.25, 0.5, 1]}),
-        (partial(privex.mask, method="pca"), {"mask": [3, 5, 10]}),
+        (partial(privex.mask, method="pca", k=4), {"mask": [2, 4, 8]}),
         ("privex:mask=2,4", {"mask": [2, 4]}),
     ],
 )
