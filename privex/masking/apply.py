@@ -27,10 +27,9 @@ def mask(
 
     ``k`` is the least group size for microaggregation and mixing, the noise variance as a multiple
     of the column's variance for noise, and the number of components kept for a transform. It is 5
-    by default, or 20 for ``distilled``. Only
-    ``columns`` are masked (all, by default). Microaggregation takes text, dates and gaps, noise
-    takes dates and gaps, and the other methods need complete columns. With ``scale`` every column
-    weighs the same, whatever its units.
+    by default, or 20 for ``distilled``. Only ``columns`` are masked (all, by default).
+    Microaggregation takes text, dates and gaps, noise takes dates and gaps, and the other methods
+    need complete columns. With ``scale`` every column weighs the same, whatever its units.
 
     ``target`` names the column that models will predict. It is released as it is, unless it is
     in ``columns``, and the methods that keep covariances keep those with it too. A synthetic
