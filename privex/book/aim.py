@@ -23,9 +23,9 @@ def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
     """A row for each table and size: distilling's figures, and whether it meets each of `PARTS`.
 
     Drift and the score are those of the worst model. The drift's interval is over deals, each with
-    its own yardstick, and must stay under the ``limit``. Each deal's risk is that of the attack
-    which did best on the others. Coverage counts only where there is a population. A setting that
-    went wrong on a table meets nothing there.
+    its own yardstick, and must stay under the ``limit``. Against MDAV, each deal's risk is that of
+    the attack which did best on the others; against a rival, it is the deal's own. Coverage counts
+    only where there is a population. A setting that went wrong on a table meets nothing there.
     """
     results = results.assign(log=_log_ratios(results))
     ours = results[(results["method"] == "distilled") & (results["k"] == USUAL_K)]

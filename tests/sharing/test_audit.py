@@ -58,6 +58,14 @@ def test_the_choice_has_least_drift_within_the_limit_and_is_measured_on_other_sp
         assert advice[measure]["low"] <= advice[measure]["estimate"] <= advice[measure]["high"]
 
 
+def test_a_choice_that_keeps_rows_has_its_linkage_measured_on_other_splits():
+    audited = privex.audit(people(), target="y", methods=["mdav"], max_membership=1, **QUICK)
+    own = audited.results.query("stage == 'confirm' and method == 'mdav'")
+    risk = audited.recommendation["linkage_risk"]
+    assert risk["estimate"] == pytest.approx(own["linkage_risk"].mean())
+    assert risk["low"] <= risk["estimate"] <= risk["high"]
+
+
 def test_a_text_column_is_one_player(audited):
     importances = audited.search.results["importances"][0]
     assert len(importances) == 4 and np.argsort(importances).tolist()[-2:] == [0, 3]

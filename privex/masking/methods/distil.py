@@ -28,7 +28,7 @@ class Settings:
 
     Each term that is kept tells a little of everyone. So the bars rise with the square of a table's
     width, and fall with its people beyond the usual, both to the power ``crowding``. A term is
-    shrunk by about χ² / (χ² + ``shrinkage``), and that falls in proportion to those people.
+    multiplied by about χ² / (χ² + ``shrinkage``). Twice the usual people halve the shrinkage.
     """
 
     line: float = 5
