@@ -27,7 +27,7 @@ rivals: $(VENV)/installed-dev
 
 benchmark: rivals
 	$(PART) benchmark/masking benchmark/synthetic
-	$(PART) distilling/ablations distilling/race distilling/rehearsal
+	$(PART) distilling/ablations distilling/race
 	PYTHONPATH=$(RIVALS) $(PART) benchmark/rivals
 	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(PART) benchmark/forest_diffusion benchmark/arf
 

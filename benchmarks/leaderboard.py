@@ -42,7 +42,6 @@ PARTS = {
         "repeats": 4,
         "most_rows": 1600,
     },
-    "distilling/rehearsal": {"methods": aim.ENTRIES, "repeats": 3, "most_rows": 1600},
     "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES, "repeats": aim.REPEATS},
     "confirmation/rivals": CONFIRMING | {"methods": RIVALS},
     "confirmation/arf": CONFIRMING | ARF,

@@ -19,7 +19,8 @@ checked: list[str] = ["food_budget", "credit", "pensions"]  # Stored tables to r
 import pandas as pd
 
 import privex
-from privex.book import page
+from privex.book import aim, page
+from privex.book.confirmation import Confirmation
 from privex.book.leaderboard import Findings
 from privex.book.words import count, label, listing, on_scale, percent, span, with_limits
 from privex.tables.datasets import HOW_TO_GET, has_panel
@@ -36,8 +37,7 @@ page.say(f"""
 # ## The exam
 #
 # The tables, which we call the *panel*, come from the Rdatasets collection, and are mostly surveys of people's health, schooling and
-# work. Distilling was designed and tuned on them, so nothing here is a confirmation.
-# Twelve further tables are held back for that, under {ref}`a rule that is already fixed <distilling>`.
+# work. Distilling was designed and tuned on them, so twelve further tables were held back for a confirmation.
 #
 # **The yardstick.** Each table is dealt into 1,600 members, as many again for a {term}`second sample`, and the
 # rest, who supply the outsiders. The second sample is the ideal release, so we divide every drift by its drift. A
@@ -199,6 +199,23 @@ if others := quoted.boards[1:]:
     )
 
 # %%
+confirmed = Confirmation()
+page.say(f"""
+    ## The confirmation
+
+    We fixed the method and {{ref}}`a rule for its success <distilling>`, and only then ran it on the tables that were held back.
+    The rule tests drift, risk, the cross-validated score, the coverage of intervals and the standing against rivals.
+    **{confirmed.headline()}** {confirmed.tally()} {confirmed.median()}
+""")
+page.table(
+    confirmed.quoted.shown("drift_ratio", "membership_risk").drop(controls, errors="ignore"),
+    "confirmed",
+    f"""Drift ratios and risk on the median confirmation table, in releases of 1,600 rows. Our methods sat
+    {aim.REPEATS} deals, and the rivals the first {aim.RIVAL_REPEATS}. The file has each table at both sizes.""",
+    confirmed.quoted.summary,
+)
+
+# %%
 check = HOW_TO_GET
 if found.is_stored and has_panel():
     again = privex.benchmark(
@@ -214,8 +231,8 @@ wrong = (everything["status"] != "ok").sum()
 page.say(f"""
     ## How these results were made
 
-    {f"The whole exam takes over an hour on two cores, so `make benchmark` runs it and this page reads its results. {check}" if found.is_stored else "Our methods were run for this page, and the rivals were not."}
-    Each table was dealt {"once" if repeats == 1 else f"{repeats} times"}, and a figure for one table is much less
+    {f"The whole exam takes over an hour on two cores, so `make benchmark` and `make confirmation` run it and this page reads their results. {check}" if found.is_stored else "Our methods were run for this page, and the rivals were not."}
+    Outside the confirmation each table was dealt {"once" if repeats == 1 else f"{repeats} times"}, and a figure for one table is much less
     certain than a median. {f"Of {len(everything):,} comparisons, {wrong:,} failed or were refused." if wrong else "No method or model failed."}
 """)
 page.download(found.whole.summary, "benchmark-summary", "Every table's results as CSV")

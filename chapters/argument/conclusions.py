@@ -19,10 +19,11 @@ seed: int = 0  # Fixes the splits and the noise
 # %% tags=["remove-cell"]
 from privex.book import page
 from privex.book.claims import claims_standing, judge, overview, run_talk
+from privex.book.confirmation import Confirmation
 from privex.book.leaderboard import Findings
 
 # %%
-found = Findings(tables, panel_repeats, seed)
+found, confirmed = Findings(tables, panel_repeats, seed), Confirmation()
 talk = run_talk(page.covered(datasets, quiet=True), repeats, seed)
 
 # %%
@@ -31,6 +32,8 @@ page.say(f"""
     release that is built for it. {found.masking()} {found.distilling()} {found.larger()}
 
     {found.truth()} {found.risk()}
+
+    {confirmed.headline()} {confirmed.tally()} {confirmed.median()}
 
     ## Which method?
 
@@ -67,7 +70,7 @@ page.say(claims_standing(overview(judge(talk))))
 # who knows the population. One who knows every other member, or holds two releases, can do
 # better. Nothing here shows that a table is anonymous in law.
 #
-# **Nothing is confirmed on unseen tables.** Our methods and the exam were developed with the panel's tables in
+# **Only distilling has been judged on unseen tables.** Our methods and the exam were developed with the other thirty in
 # view. The rivals were not tuned beyond one parameter, and our wrappers fill their gaps crudely.
 #
 # **The tables are of one kind.** They are mostly social surveys, in releases of one to ten thousand rows. On

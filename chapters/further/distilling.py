@@ -9,11 +9,11 @@
 # # Distilling, part by part
 #
 # {ref}`Distilling <synthetic>` has several parts. Does each earn its place, and does the whole meet its aim? This
-# chapter takes the parts out in turn, and then states the rule by which the method will be judged on tables that it
-# has never seen. It reads results that `make benchmark` stored.
+# chapter takes the parts out in turn, and then judges the method on tables that it
+# had never seen. It reads results that `make benchmark` and `make confirmation` stored.
 
 # %% tags=["parameters"]
-tables: list[str] | None = None  # Development tables to count; null takes the thirty
+tables: list[str] | None = None  # Development tables to count for the parts; null takes the thirty
 
 # %% tags=["remove-cell"]
 import numpy as np
@@ -21,18 +21,17 @@ import pandas as pd
 
 import privex
 from privex.book import aim, page
+from privex.book.confirmation import Confirmation
 from privex.book.leaderboard import stored
-from privex.book.words import count, label, listing, on_scale, percent, with_limits
+from privex.book.words import count, listing, on_scale, percent, span, with_limits
 from privex.study.benchmark.result import Benchmark
 from privex.study.summary import interval
 
-ablations, rehearsal, others = map(
-    stored, ["distilling/ablations", "distilling/rehearsal", "benchmark/*"]
-)
+ablations, confirmed = stored("distilling/ablations"), Confirmation()
 if unknown := set(tables or ()) - set(ablations["table"]):
     raise privex.PrivexError(f"tables must name development tables, and not {listing(unknown)}.")
 if tables:
-    ablations, rehearsal = (rows[rows["table"].isin(tables)] for rows in (ablations, rehearsal))
+    ablations = ablations[ablations["table"].isin(tables)]
 
 # %% [markdown]
 # ## What each part adds
@@ -83,46 +82,50 @@ page.table(
 page.say(f"""
     ## The aim, and the rule
 
-    A method that was tuned on some tables must be judged on others. Twelve tables are held back, and each will be
-    dealt {aim.REPEATS} times. Distilling, at its default k, meets its aim if at least {aim.LEAST_TABLES} of them pass
-    all five tests below, at 1,600 rows and at the large size where they have one.
+    A method that was tuned on some tables must be judged on others. We held twelve back, and fixed the method, its
+    settings and this rule before it met them. Each was dealt {aim.REPEATS} times. Distilling, at its default k, meets its aim if at least {aim.LEAST_TABLES} of them pass
+    all five tests below, both at 1,600 rows and in a large release.
 
     1. **Drift.** For each model, the geometric mean over targets and deals is no more than the yardstick's, and its
        95% interval over deals stays under {aim.DRIFT_LIMIT:g} times that.
     2. **Risk.** Mean membership risk is at most {percent(aim.RISK_SHARE)} of MDAV's at k = 10.
     3. **Score.** Each model's cross-validated score is within {aim.SCORE_GAP:g} of the original's, on average.
-    4. **Coverage.** Widened 95% intervals hold the population's coefficient {percent(aim.COVERAGE)} of the time or more,
-       where there is a population.
+    4. **Coverage.** Widened 95% intervals hold the population's coefficient {percent(aim.COVERAGE)} of the time or more.
     5. **Rivals.** No setting of a rival has both less drift and less risk, over the first {aim.RIVAL_REPEATS} deals.
-
-    `make confirmation` runs it. **It has not been run yet.**
-
-    ## A rehearsal
 """)
 
 # %%
-rivals = others[~others["method"].isin(["cart", "copula", "distilled", "mdav", "private_moments"])]
-key = ["table", "size", "method", "k", "repeat", "target", "model"]
-both = pd.concat([rehearsal, rivals], ignore_index=True).drop_duplicates(key)
-verdicts = aim.judged(both, limit=np.inf)
-yardsticks = rehearsal.groupby("table")["yardstick"].first()
-groups = verdicts.groupby(verdicts.index.get_level_values("table").map(yardsticks), sort=False)
-counts = groups.apply(aim.tables_meeting).assign(Tables=groups.size())
-total = counts.sum()
-
-# %%
-hardest = total[aim.PARTS].idxmin()
+verdicts, passed = confirmed.verdicts, confirmed.passed
+hardest = passed[aim.PARTS].sort_values(kind="stable")
+by_test = listing(f"{name.lower()} on {amount}" for name, amount in hardest.items())
+worst = verdicts.loc[verdicts["drift_ratio"].idxmax()]
 page.say(f"""
-    We dealt the development tables {rehearsal["repeat"].nunique()} times. That is too few for an interval, so here drift is judged by its
-    estimate alone. Of {count(total["Tables"], "table")}, {total["All"] or "none"} passed all five tests, where the aim asks for
-    {percent(aim.LEAST_TABLES / 12)}. The test of {hardest.lower()} is passed least often ({{numref}}`tab-rehearsal`). The method was
-    tuned on these tables, which flatters it.
+    ## The confirmation
+
+    **{confirmed.headline()}** {confirmed.tally()} Taken one at a time, the tests were passed
+    as follows: {by_test}.
+
+    {{numref}}`tab-confirmation` shows by how much each was missed. The worst model of the worst table drifted
+    {on_scale(worst["drift_ratio"])} times as far as under a second sample. Distilling's risk was from
+    {span(verdicts["membership_risk"] / verdicts["mdav_risk"], percent)} of MDAV's.
 """)
+shown = pd.DataFrame(
+    {
+        "Drift": verdicts["drift_ratio"].map("{:.2f}".format),
+        "Upper limit": verdicts["ratio_high"].map("{:.2f}".format),
+        "Risk ÷ MDAV's": (verdicts["membership_risk"] / verdicts["mdav_risk"]).map("{:.2f}".format),
+        "Score gap": verdicts["score_gap"].map("{:.3f}".format),
+        "Coverage": verdicts["coverage"].map(percent),
+        "Fails": [
+            ", ".join(row.index[~row]).lower() or "–" for _, row in verdicts[aim.PARTS].iterrows()
+        ],
+    }
+)
 page.table(
-    counts[["Tables", *aim.PARTS, "All"]].rename(index=label).rename_axis("Yardstick"),
-    "rehearsal",
-    """Development tables that pass each test, in releases of up to 1,600 rows. The rivals sat one deal.
-    A bootstrap sample is the stricter yardstick. The file has each table's figures.""",
+    shown.rename_axis(["Table", "Rows"]),
+    "confirmation",
+    """Distilling on each confirmation table, at both sizes. Drift is a multiple of a second sample's, with the upper end
+    of its 95% interval. It and the score gap are those of the worst model. Tests are decided before rounding.""",
     verdicts,
 )
 
@@ -130,6 +133,8 @@ page.table(
 # ## Limitations
 #
 # - **Parts are taken out one at a time.** Two that do the same job would each look needless.
+# - **A table must pass every test, for every model, at both sizes.** So one near miss fails it, and a figure close
+#   to its limit could fall on the other side with other deals.
 # - **A small change in risk is hard to see.** So we keep a part that is there to hide people if its estimate lowers
 #   the risk, even where the interval includes zero.
 # - **A dropped term is a bias.** An effect that does not stand out from chance in the original is absent from the

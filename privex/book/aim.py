@@ -1,4 +1,4 @@
-"""The aim for distilling, and the rule that decides it. Both are fixed before the confirmation."""
+"""The aim for distilling, and the rule that decides it. Both were fixed before the confirmation."""
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,11 @@ PARTS = ["Drift", "Risk", "Score", "Coverage", "Rivals"]
 _DEAL = ["table", "size", "repeat"]
 
 
-def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
+def judged(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each table and size: distilling's figures, and whether it meets each of `PARTS`.
 
     Drift and the score are those of the worst model. The drift's interval is over deals, each with
-    its own yardstick, and must stay under the ``limit``. Against MDAV, each deal's risk is that of
+    its own yardstick, and must stay under `DRIFT_LIMIT`. Against MDAV, each deal's risk is that of
     the attack which did best on the others; against a rival, it is the deal's own. Coverage counts
     only where there is a population. A setting that went wrong on a table meets nothing there.
     """
@@ -42,7 +42,7 @@ def judged(results: pd.DataFrame, limit: float = DRIFT_LIMIT) -> pd.DataFrame:
         )
         row |= {"score_gap": gaps.abs().max(), "coverage": own["coverage_widened"].mean()}
         meets = [
-            row["drift_ratio"] <= DRIFT and row["ratio_high"] < limit,
+            row["drift_ratio"] <= DRIFT and row["ratio_high"] < DRIFT_LIMIT,
             row["membership_risk"] <= RISK_SHARE * row["mdav_risk"],
             row["score_gap"] <= SCORE_GAP,
             not row["coverage"] < COVERAGE,

@@ -28,10 +28,20 @@ NEAR = 1.1
 
 
 def stored(parts: str = "benchmark/*") -> pd.DataFrame:
-    """The rows that ``make benchmark`` wrote for these parts. Of the controls, one copy is kept."""
+    """The stored rows of these parts of the long runs. Of the controls, one copy is kept."""
     paths = sorted((BOOK / "data").glob(f"{parts}.csv.gz"))
     rows = pd.concat(map(pd.read_csv, paths), ignore_index=True).replace({"method": RIVALS})
     return rows.drop_duplicates(["table", "size", "method", "k", "repeat", "target", "model"])
+
+
+def quoted_settings(rows: pd.DataFrame) -> pd.DataFrame:
+    """The controls, and then each method at its quoted setting."""
+    return _in_order(rows[rows["k"] == rows["method"].map(QUOTED).fillna(0)])
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    place = {name: j for j, name in enumerate([*CONTROLS, *QUOTED])}
+    return rows.sort_values("method", key=lambda names: names.map(place), kind="stable")
 
 
 class Findings:
@@ -49,11 +59,7 @@ class Findings:
                 MASKING + SYNTHETIC, tables or "development", repeats, seed, progress=False
             ).results
         )
-        place = {name: j for j, name in enumerate([*CONTROLS, *QUOTED])}
-        rows = rows.sort_values("method", key=lambda names: names.map(place), kind="stable")
-        self.whole, ks = Benchmark(rows), rows["method"].map(QUOTED).fillna(0)
-        #: The controls, and each method at its quoted setting.
-        self.quoted = Benchmark(rows[rows["k"] == ks])
+        self.whole, self.quoted = Benchmark(_in_order(rows)), Benchmark(quoted_settings(rows))
         self.board = self.quoted.leaderboard().droplevel("k")
         self.tables = count(self.quoted.part()["table"].nunique(), "table")
         self.yardstick = self.quoted.part()["yardstick"].iloc[0]

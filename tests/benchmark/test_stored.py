@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import privex
-from privex.book.leaderboard import stored
+from privex.book import aim
+from privex.book.leaderboard import RIVALS, stored
 from privex.paths import BOOK
 from privex.tables.datasets import panel
 
@@ -16,6 +17,15 @@ def test_every_part_sat_the_same_exam_on_development_tables_alone():
     assert set(parts["table"]) == set(panel().query("role == 'development'").index)
     drifts = parts.groupby(KEY)["drift"]
     assert drifts.size().max() > 1 and (drifts.max() - drifts.min()).max() < 0.002
+
+
+def test_the_confirmation_has_every_deal_that_its_rule_asks_for():
+    rows = stored("confirmation/*").query("size == 1600")
+    deals = rows.groupby(["method", "table"])["repeat"].nunique().unstack()
+    assert set(deals) == set(panel().query("role == 'confirmation'").index)
+    assert (deals.loc[list(aim.ENTRIES)] == aim.REPEATS).all(axis=None)
+    rivals = [RIVALS[name] for name in ("synthpop", "smote", "arf")]
+    assert (deals.loc[rivals] == aim.RIVAL_REPEATS).all(axis=None)
 
 
 def test_a_stored_table_comes_out_the_same_again():

@@ -10,14 +10,15 @@ from privex.book.chapters import code_of, find_chapters
 
 TOOLKIT = {f"book.{name}" for name in ("page", "words", "theme", "plots", "studies", "equal_risk")}
 TAUGHT = {
-    "index": "book.leaderboard",
+    "index": "book.confirmation book.leaderboard",
     "synthetic": "masking.methods.private masking.method tables.meaning.schema book.defences "
     "lifecycle.distinguish",
     "price": "study.benchmark.price",
-    "benchmark": "book.leaderboard tables.datasets",
-    "conclusions": "book.claims book.leaderboard",
+    "benchmark": "book.aim book.confirmation book.leaderboard tables.datasets",
+    "conclusions": "book.claims book.confirmation book.leaderboard",
     "claims": "book.claims",
-    "distilling": "book.aim book.leaderboard study.benchmark.result study.summary",
+    "distilling": "book.aim book.confirmation book.leaderboard study.benchmark.result "
+    "study.summary",
     "protection": "measures.attacks measures.attributes",
     "keeping-explanations": "masking.methods.mixing masking.methods.leverage "
     "masking.methods.microaggregation masking.method measures.span book.leaderboard "
