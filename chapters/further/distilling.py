@@ -102,8 +102,8 @@ worst = verdicts.loc[verdicts["drift_ratio"].idxmax()]
 page.say(f"""
     ## The confirmation
 
-    **{confirmed.headline()}** {confirmed.tally()} Taken one at a time, the tests were passed
-    as follows: {by_test}.
+    **{confirmed.headline()}** {confirmed.tally()} Taken one at a time, it passed
+    the test of {by_test}.
 
     {{numref}}`tab-confirmation` shows by how much each was missed. The worst model of the worst table drifted
     {on_scale(worst["drift_ratio"])} times as far as under a second sample. Distilling's risk was from

@@ -22,8 +22,8 @@ class Confirmation:
     def tally(self) -> str:
         """How many tables met it."""
         return (
-            f"Its five tests were all passed on {{ref}}`{self.passed['All']} <tab-confirmation>`, "
-            f"and the aim was {aim.LEAST_TABLES}."
+            f"It passed all five tests on {{ref}}`{self.passed['All']} <tab-confirmation>`, and "
+            f"needed {aim.LEAST_TABLES}."
         )
 
     def median(self) -> str:
@@ -33,4 +33,4 @@ class Confirmation:
             f"{{ref}}`{span(own[measure], on_scale)} <tab-confirmed>`"
             for measure in ("drift_ratio", "membership_risk")
         )
-        return f"On the median table its drift ratio was {drift}, at a risk of {risk}."
+        return f"Its median drift ratio was {drift}, and its risk {risk}."

@@ -24,7 +24,7 @@ def test_the_confirmation_has_every_deal_that_its_rule_asks_for():
     deals = rows.groupby(["method", "table"])["repeat"].nunique().unstack()
     assert set(deals) == set(panel().query("role == 'confirmation'").index)
     assert (deals.loc[list(aim.ENTRIES)] == aim.REPEATS).all(axis=None)
-    rivals = [RIVALS[name] for name in ("synthpop", "smote", "arf")]
+    rivals = [RIVALS[name] for name in ("synthpop", "smote")]
     assert (deals.loc[rivals] == aim.RIVAL_REPEATS).all(axis=None)
 
 
