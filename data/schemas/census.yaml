@@ -1,0 +1,13 @@
+AFNLWGT: {min: 0, max: 1000000}
+AGI: {min: 0, max: 1000000}
+EMCONTRB: {min: 0, max: 1000000}
+FEDTAX: {min: 0, max: 1000000}
+PTOTVAL: {min: 0, max: 1000000}
+STATETAX: {min: 0, max: 1000000}
+TAXINC: {min: 0, max: 1000000}
+POTHVAL: {min: 0, max: 1000000}
+INTVAL: {min: 0, max: 1000000}
+PEARNVAL: {min: 0, max: 1000000}
+FICA: {min: 0, max: 1000000}
+WSALVAL: {min: 0, max: 1000000}
+ERNVAL: {min: 0, max: 1000000}
