@@ -26,7 +26,7 @@ rivals: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(RIVALS)-pandas pandas==2.3.3 pytz tzdata
 
 benchmark: rivals
-	$(PART) benchmark/masking benchmark/synthetic
+	$(PART) benchmark/masking benchmark/synthetic benchmark/private
 	$(PART) distilling/ablations distilling/race
 	PYTHONPATH=$(RIVALS) $(PART) benchmark/rivals
 	PYTHONPATH=$(RIVALS):$(RIVALS)-pandas $(PART) benchmark/forest_diffusion benchmark/arf

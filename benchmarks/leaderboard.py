@@ -11,7 +11,7 @@ from ablations import ABLATIONS
 
 import privex
 from privex.book import aim
-from privex.book.leaderboard import MASKING, SYNTHETIC
+from privex.book.leaderboard import MASKING, PRIVATE, SYNTHETIC
 from privex.paths import BOOK
 from privex.tables.catalogue import studied
 from privex.tables.files.atomic import replacing
@@ -27,6 +27,7 @@ RACERS |= {"mixing": [55, 110], "mirror_mixing": [55, 110]}
 PARTS = {
     "benchmark/masking": {"methods": MASKING},
     "benchmark/synthetic": {"methods": SYNTHETIC},
+    "benchmark/private": {"methods": PRIVATE},
     "benchmark/rivals": {"methods": RIVALS},
     "benchmark/arf": ARF,
     # The three narrowest tables that have room for a second sample.
@@ -45,6 +46,8 @@ PARTS = {
     "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES, "repeats": aim.REPEATS},
     "confirmation/rivals": CONFIRMING | {"methods": RIVALS},
     "confirmation/arf": CONFIRMING | ARF,
+    "private/confirmation": CONFIRMING
+    | {"methods": {"private": [aim.PRIVATE_EPSILON]}, "repeats": aim.PRIVATE_REPEATS},
 }
 
 

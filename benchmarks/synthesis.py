@@ -1,4 +1,4 @@
-"""Time distilling beside its rivals: ``make rivals``, then ``python benchmarks/synthesis.py``."""
+"""Time our generators beside rivals: ``make rivals``, then ``python benchmarks/synthesis.py``."""
 
 import sys
 import time
@@ -14,11 +14,15 @@ import privex
 from privex.paths import BOOK
 
 LIBRARIES = str(BOOK / "_build" / "rivals")
+#: Generous bounds for the made-up columns, which lie around 100.
+SCHEMA = {f"x{place}": {"min": -200, "max": 400, "decimals": 3} for place in range(20)}
 #: Each generator, the folders of its libraries, and the most rows that it is given.
 GENERATORS = {
     "distilled": (partial(privex.mask, method="distilled"), [], 400_000),
     "synthpop's CART": (partial(rivals.synthpop, k=5), [LIBRARIES], 100_000),
     "adversarial forests": (partial(rivals.arf, k=5), [LIBRARIES, f"{LIBRARIES}-pandas"], 2000),
+    "private": (partial(privex.mask, method="private", k=1, schema=SCHEMA), [], 400_000),
+    "MST": (partial(privex.mask, method="mst", k=1, schema=SCHEMA), [], 100_000),
 }
 SHAPES = (2000, 10), (100_000, 20), (400_000, 20)
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+#: Starts a warning that rests on the original without noise, where the release is private.
+FOR_THE_STEWARD = "For the steward alone: "
+
 
 class PrivexError(ValueError):
     """Bad input. The message names the cause and the way out."""

@@ -1,4 +1,4 @@
-"""The aim for distilling, and the rule that decides it. Both were fixed before the confirmation."""
+"""Our methods' aims, and the rules that decide them, each fixed before its confirmation."""
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ RIVAL_REPEATS = 3
 DRIFT, DRIFT_LIMIT = 1.0, 1.25
 RISK_SHARE, SCORE_GAP, COVERAGE = 0.5, 0.03, 0.9
 PARTS = ["Drift", "Risk", "Score", "Coverage", "Rivals"]
+#: The private release's ε and deals. In large releases, the median confirmation table's drift
+#: ratio must be within this for every model.
+PRIVATE_EPSILON, PRIVATE_REPEATS, PRIVATE_DRIFT = 1, 3, 3.0
 _DEAL = ["table", "size", "repeat"]
 
 

@@ -177,7 +177,9 @@ def _inputs_checksum(book: Path) -> str:
     """A checksum of what every chapter depends on: how it is run, the libraries and the data."""
     libraries = {f"{found.name} {found.version}" for found in distributions()}
     return digest(
-        PACKAGE / "book" / "execute.py", *sorted(book.glob("data/**/*.csv*")), *sorted(libraries)
+        PACKAGE / "book" / "execute.py",
+        *sorted([*book.glob("data/**/*.csv*"), *book.glob("data/schemas/*.yaml")]),
+        *sorted(libraries),
     )
 
 

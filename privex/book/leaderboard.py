@@ -12,7 +12,7 @@ from privex.paths import BOOK
 from privex.study.benchmark.entries import BOOTSTRAP, CONTROLS, TARGET_KEPT
 from privex.study.benchmark.result import Benchmark
 
-MASKING, SYNTHETIC = ["mdav", "private_moments=1,10"], ["cart", "copula=10", "distilled"]
+MASKING, SYNTHETIC, PRIVATE = ["mdav"], ["cart", "copula=10", "distilled"], ["private=1"]
 RIVALS = {
     "synthpop": "synthpop's CART",
     "arf": "Adversarial forests",
@@ -21,7 +21,7 @@ RIVALS = {
 }
 #: The setting at which each method is quoted. A rival's is its own default.
 QUOTED = {"mdav": 10, TARGET_KEPT: 10, "cart": 25, "copula": 10, "distilled": USUAL_K}
-QUOTED |= {"private_moments": 1, RIVALS["synthpop"]: 5, RIVALS["arf"]: 5, RIVALS["smote"]: 5}
+QUOTED |= {"private": 1, RIVALS["synthpop"]: 5, RIVALS["arf"]: 5, RIVALS["smote"]: 5}
 QUOTED |= {RIVALS["forest_diffusion"]: 0}
 #: A drift ratio up to this counts as about the yardstick's.
 NEAR = 1.1
@@ -56,7 +56,11 @@ class Findings:
             stored()
             if self.is_stored
             else privex.benchmark(
-                MASKING + SYNTHETIC, tables or "development", repeats, seed, progress=False
+                MASKING + SYNTHETIC + PRIVATE,
+                tables or "development",
+                repeats,
+                seed,
+                progress=False,
             ).results
         )
         self.whole, self.quoted = Benchmark(_in_order(rows)), Benchmark(quoted_settings(rows))
@@ -143,9 +147,9 @@ class Findings:
         return "If explanations matter, try distilling. Protect every column, and audit."
 
     def figure(self) -> Figure:
-        """The main figure, without two of our methods, so that it stays legible."""
+        """The main figure, without the copula, so that it stays legible."""
         rows = self.whole.results
-        return Benchmark(rows[~rows["method"].isin(["copula", "private_moments"])]).figure()
+        return Benchmark(rows[rows["method"] != "copula"]).figure()
 
     def caption(self) -> str:
         """That of the main figure."""

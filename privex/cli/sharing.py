@@ -49,13 +49,14 @@ def audit(file: Path, target: Target, output: Folder = Path("audit"), **options:
     person=PERSON,
     raw=RAW,
     schema=SCHEMA,
+    delta=option(float, "The δ of a private method. Default: 1e-6."),
     recipient=option(list[str], "Encrypt to these age public keys."),
     record=option(Path, "Also write checksums, settings and risks to this JSON file."),
     seed=option(int, "For tests only: whoever knows it can undo noise."),
 )
 def mask(
     file: Path,
-    method: Annotated[str, typer.Option(help="A masking method, such as distilled or mdav.")],
+    method: Annotated[str, typer.Option(help="A masking method, such as distilled or private.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The release: .csv, .xlsx or .parquet.")
     ],
@@ -65,7 +66,7 @@ def mask(
     ] = None,
     target: Annotated[
         list[str] | None,
-        typer.Option(help="A column that models will predict. For distilled it may be repeated."),
+        typer.Option(help="A column that models will predict. Distilled and private take several."),
     ] = None,
     relation: Annotated[
         list[str] | None,
@@ -77,6 +78,7 @@ def mask(
 
     FILE is CSV, TSV, xlsx, Parquet, SPSS or Stata.
     """
+    from privex.sharing.records import CONFIDENTIAL
     from privex.sharing.release import write_release
     from privex.sharing.summary import NO_GUARANTEE, paragraphs, sections
 
@@ -89,7 +91,7 @@ def mask(
     k = int(k) if k is not None and k.is_integer() else k
     report = write_release(file, output, method, k, target=target, relations=relation, **options)
     wrote = f"Wrote {report.origins['release'].shape[0]:,} rows, shuffled, to {output}"
-    typer.echo("\n\n".join([wrote, *paragraphs(sections(report), []), NO_GUARANTEE]))
+    typer.echo("\n\n".join([wrote, CONFIDENTIAL, *paragraphs(sections(report), []), NO_GUARANTEE]))
     for warning in paragraphs({}, report.warnings):
         typer.echo(warning, err=True)
 

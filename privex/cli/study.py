@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from privex.cli.options import JOBS, Folder, hands_on, option, reads_a_table
+from privex.cli.options import JOBS, SCHEMA, Folder, hands_on, option, reads_a_table
 from privex.errors import PrivexError
 
 _SCHEDULER = option(str, "Run on this Dask cluster.", metavar="ADDRESS")
@@ -15,6 +15,7 @@ _STUDY = {
     "models": option(list[str], "Models, as in linear,svr. Default: the talk's."),
     "protocol": option(str, "controlled, the default, or talk."),
     "mask_target": option(bool, "Mask the target too.", "--mask-target"),
+    "schema": SCHEMA,
     "repeats": option(int, "Random splits. Default: 20."),
     "seed": option(int, "Fixes the splits and the noise. Default: 0."),
     "jobs": JOBS,

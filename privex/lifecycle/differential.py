@@ -17,8 +17,6 @@ from privex.errors import PrivexError
 from privex.lifecycle.checks import declared_range, positive
 from privex.lifecycle.randomised_response import randomise_numbers
 from privex.lifecycle.regression import linear_model, training_table, with_intercept
-from privex.masking.methods import private
-from privex.masking.methods.private import products_sensitivity
 
 #: A (low, high) pair for each column, in the table's order.
 Bounds = Sequence[tuple[float, float]]
@@ -58,12 +56,24 @@ def noisy_mean(
     return float(column.clip(low, high).mean() + randomness(seed).laplace(0, scale))
 
 
+def products_sensitivity(columns: int) -> float:
+    """How far one record moves the upper triangle of ZᵀZ, added over all its cells.
+
+    Let a and b be two records in [-1, 1] behind a 1, so of length m + 1, and u = a + b,
+    v = a - b. Then aᵢaⱼ - bᵢbⱼ = (uᵢvⱼ + uⱼvᵢ)/2 and |uᵢ| + |vᵢ| ≤ 2. So the whole matrix moves
+    by at most Σ|u|·Σ|v| ≤ (m + 1)², its diagonal by at most m, and a triangle by half their sum.
+    Replacing a record of ones by one of zeros comes within ½ of that.
+    """
+    return ((columns + 1) ** 2 + columns) / 2
+
+
 def noisy_products(scaled: np.ndarray, epsilon: float, seed: Seed = None) -> np.ndarray:
     """ZᵀZ with Laplace noise, where Z is a column of ones and a table clipped to [-1, 1]."""
     terms, sensitivity = with_intercept(scaled.clip(-1, 1)), products_sensitivity(scaled.shape[1])
-    return private.noisy_products(
-        terms, sensitivity, positive(epsilon, "epsilon"), randomness(seed)
-    )
+    products = terms.T @ terms
+    products += randomness(seed).laplace(0, laplace_scale(sensitivity, epsilon), products.shape)
+    products[0, 0] = len(terms)
+    return np.triu(products) + np.triu(products, 1).T
 
 
 def fit_from_summaries(table: Any, bounds: Bounds, epsilon: float, seed: Seed = None) -> Any:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from privex.errors import PrivexError
 from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
 from privex.masking.release import Recipe
+from privex.tables.meaning.schema import read_schema
 
 
 def mask(
@@ -22,6 +24,8 @@ def mask(
     seed: Seed = None,
     *,
     target: Hashable | None = None,
+    schema: Any = None,
+    delta: float | None = None,
 ) -> pd.DataFrame:
     """A masked copy of ``frame``, with the same index and column order, and nothing rounded.
 
@@ -33,7 +37,8 @@ def mask(
 
     ``target`` names the column that models will predict. It is released as it is, unless it is
     in ``columns``, and the methods that keep covariances keep those with it too. A synthetic
-    method replaces every column, and returns new rows.
+    method replaces every column, and returns new rows. A private one needs ε as ``k``, and takes
+    ``schema`` and ``delta`` as `make_release` does. No seed reproduces its noise.
 
     ``seed=None`` draws fresh randomness. Whoever knows a seed can subtract the noise, so keep it
     as secret as the data. Rows stay in order, for measuring: to share a table, use `make_release`.
@@ -47,15 +52,18 @@ def mask(
         names.remove(target)
         if not names:
             raise PrivexError(f"The target {target!r} is the only column. Leave out target=.")
-    table = as_table(frame[column_list(frame, names if target is None else [*names, target])])
+    table = frame[column_list(frame, names if target is None else [*names, target])]
+    table = table if chosen.private else as_table(table)
     if chosen.takes == "numbers" and len(gaps := np.argwhere(table.isna().to_numpy())):
         row, column = gaps[0]
         raise PrivexError(
             f"Column {table.columns[column]!r} has a missing value in row {table.index[row]}, and "
             f"{method} needs them all. Replace it, or use make_release, which fills in means."
         )
-    k = (chosen.usual_k or 5) if k is None else k
-    recipe = Recipe(chosen, k, names, target, plain=True, scale=scale)
+    k = 5 if k is None and not (chosen.usual_k or chosen.private) else chosen.k_or_usual(k)
+    recipe = Recipe(
+        chosen, k, names, target, plain=True, scale=scale, schema=read_schema(schema), delta=delta
+    )
     made = recipe.apply(table, randomness(seed))
     for note in filter(None, [*made.notes, chosen.uses_mdav and blocking_note(len(frame))]):
         warnings.warn(str(note), stacklevel=2)

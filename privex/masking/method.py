@@ -12,6 +12,8 @@ from privex.tables.meaning.schema import Schema
 
 #: Mixing refuses groups of fewer records than this multiple of the number of columns.
 LEAST_MULTIPLE = 2
+#: The δ of a private release, unless another is given.
+DELTA = 1e-6
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,13 @@ class Context:
 
     ``scale`` is False if columns are to weigh as their raw units do.
 
-    ``schema`` has the columns' declared bounds and categories. With ``secure``, noise that carries
-    a guarantee must not come from ``rng``. ``person_ids`` labels each row's person, if some have
-    several rows. ``targets`` names every column that models will predict, and ``declared`` has
-    the user's relations between columns. A method adds to ``relations`` those that it kept, in
-    words, and to ``notes`` what its user should know.
+    ``schema`` has the columns' declared bounds and categories, and ``delta`` is the δ of a
+    guarantee. Its noise may come from ``rng`` only if the release need not be ``secure``.
+
+    ``person_ids`` labels each row's person, if some have several rows. ``targets`` names every
+    column that models will predict, and ``declared`` has the user's relations between columns. A
+    method adds to ``relations`` those that it kept, in words, and to ``notes`` what its user should
+    know.
     """
 
     rng: np.random.Generator
@@ -40,7 +44,8 @@ class Context:
     scale: bool = True
     target_name: Hashable = None
     schema: Schema | None = None
-    secure: bool = False
+    delta: float = DELTA
+    secure: bool = True
     person_ids: np.ndarray | None = None
     targets: tuple[Hashable, ...] = ()
     declared: tuple[str, ...] = ()
@@ -119,7 +124,7 @@ class Method:
 
     def checked_k(self, k: float, rows: int, columns: int) -> float:
         """``k`` as the method takes it, or an error that says why it is impossible."""
-        if rows < 2:
+        if rows < 2 and not self.private:
             raise PrivexError(f"Too few rows: masking needs at least 2, and there are {rows}.")
         try:
             return self.parameter.check(k, rows, columns)
@@ -154,8 +159,8 @@ def _check_components(k: float, rows: int, columns: int) -> int:
 
 
 def _check_epsilon(k: float, rows: int, columns: int) -> float:
-    if not is_number(k) or not 1e-6 <= k <= 1e6:
-        raise PrivexError(f"The privacy budget ε, given as k, must be from 1e-6 to 1e6, not {k!r}.")
+    if not is_number(k) or not 0.01 <= k <= 1e6:
+        raise PrivexError(f"The privacy budget ε, given as k, must be from 0.01 to 1e6, not {k!r}.")
     return float(k)
 
 

@@ -21,8 +21,9 @@ from privex.masking.methods.distil import USUAL_K, distilled
 from privex.masking.methods.generalise import generalise
 from privex.masking.methods.mixing import mirror_mixing, mixing
 from privex.masking.methods.moments import gaussian_moments, mdav_moments
+from privex.masking.methods.mst import mst
 from privex.masking.methods.noise import gaussian, laplace
-from privex.masking.methods.private import mst, private_moments
+from privex.masking.methods.private import private
 from privex.masking.methods.synthetic import cart, copula
 from privex.masking.methods.transform import nmf, pca, svd
 
@@ -139,11 +140,14 @@ METHODS = {
             "release. Multiply its standard errors by 1.41.",
         ),
         _private(
-            "private_moments",
-            "Private moments",
-            apply=private_moments,
-            description="invents records from averages and correlations to which noise was added, "
-            "enough for ε-differential privacy with ε = k",
+            "private",
+            "Private",
+            apply=private,
+            uses_target=True,
+            takes_people=True,
+            description="invents records from counts, averages and correlations to which noise "
+            "was added, enough for differential privacy with ε = k",
+            caution="The release's own standard errors leave out the noise, and are too small.",
         ),
         _private(
             "mst",
@@ -151,7 +155,7 @@ METHODS = {
             apply=mst,
             extra="mst",
             description="invents records from noisy counts of pairs of columns, with "
-            "ε-differential privacy at ε = k",
+            "differential privacy at ε = k",
         ),
     )
 }

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import spread
+from privex.checks import is_number, spread
 from privex.errors import PrivexError, Refused, quoted
-from privex.masking.method import GROUP_SIZE, Context, Grouped, Method
+from privex.masking.method import DELTA, GROUP_SIZE, Context, Grouped, Method
 from privex.masking.methods.leverage import without_lone_records
 from privex.masking.postprocessing import postprocessed
 from privex.masking.registry import METHODS
 from privex.masking.rounding import rounded
+from privex.tables.declared import respelled
 from privex.tables.meaning.constraints import Constraints, find_constraints
 from privex.tables.meaning.encoder import Encoder, as_target, filled, text_columns
 from privex.tables.meaning.pairing import is_one_to_one, source_rows
 from privex.tables.meaning.people import PersonIds, head_count
-from privex.tables.meaning.schema import Schema
+from privex.tables.meaning.schema import Schema, declared_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,18 @@ class Recipe:
     plain: bool = False
     scale: bool = True
     schema: Schema | None = None
-    secure: bool = False
+    delta: float | None = None
+    secure: bool = True
     other_targets: tuple[Any, ...] = ()
     declared: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.method.private:
+            declared_for(self.masked, self.schema)
+        if self.delta is not None and not self.method.private:
+            raise PrivexError(f"{self.method.name} has no guarantee, so it takes no --delta.")
+        if self.delta is not None and not (is_number(self.delta) and 1e-15 <= self.delta <= 1e-3):
+            raise PrivexError(f"--delta must be from 1e-15 to 0.001, not {self.delta!r}.")
 
     def apply(
         self, table: pd.DataFrame, rng: np.random.Generator, person_ids: PersonIds = None
@@ -82,21 +92,26 @@ class Recipe:
         chosen = [places.pop(name) for name in self.masked]
         original, kept = table.take(chosen, axis=1), table.take([*places.values()], axis=1)
         k = self._checked_k(original, kept, person_ids)
+        follows = self.target is not None and not method.private
         context = Context(
             rng,
             units=np.ones(len(chosen)),
-            target=None if self.target is None else as_target(table[self.target]),
+            target=as_target(table[self.target]) if follows else None,
             target_is_masked=self.target in self.masked,
             names=tuple(self.masked),
             scale=self.scale,
             target_name=self.target,
             schema=self.schema,
+            delta=self.delta or DELTA,
             secure=self.secure,
             person_ids=person_ids,
             targets=() if self.target is None else (self.target, *self.other_targets),
             declared=self.declared,
         )
         made = _made(method, original, k, context)
+        if method.private:  # Every step below would look at the original.
+            made = made if self.secure else respelled(made, original, self.schema or {})
+            return Release(made[table.columns], self.masked, False, self, notes=context.notes)
         masked, groups = made if isinstance(made, Grouped) else (made, None)
 
         paired = bool(method.keeps_rows)
@@ -112,8 +127,7 @@ class Recipe:
         if not method.keeps_rows:
             masked = masked.reset_index(drop=True)
 
-        # Rounding takes its decimals and ranges from the data.
-        unrounded = None if self.plain or self.raw or method.private else masked
+        unrounded = None if self.plain or self.raw else masked
         masked = masked if unrounded is None else rounded(masked, original)
         constraints = (
             Constraints() if self.plain or method.relates else find_constraints(table, person_ids)
@@ -136,7 +150,7 @@ class Recipe:
         k = method.checked_k(self.k, *original.shape)
         if ids is not None:
             _check_people(method, k, head_count(len(original), ids))
-        if self.other_targets and not method.relates:
+        if self.other_targets and not (method.relates or method.private):
             raise PrivexError(f"{method.name} follows one --target. Name one, or use distilled.")
         if self.declared and not method.relates:
             able = ", ".join(name for name, other in METHODS.items() if other.relates)
@@ -170,12 +184,17 @@ def for_people() -> str:
     return ", ".join(name for name, method in METHODS.items() if method.takes_people)
 
 
-def _check_people(method: Method, k: float, people: int) -> None:
+def check_takes_people(method: Method) -> None:
+    """Refuse a method that cannot protect a person who has several rows."""
     if not method.takes_people:
         raise PrivexError(
             f"{method.name} treats each row as a different person, so it cannot protect someone "
             f"who has several. Use one of {for_people()}, or keep one row for each person."
         )
+
+
+def _check_people(method: Method, k: float, people: int) -> None:
+    check_takes_people(method)
     if method.parameter is GROUP_SIZE and k > people:
         raise Refused(
             f"Too few people: groups of k={k} need at least {k}, and the rows belong to "

@@ -1,6 +1,7 @@
 """`privex.membership_risk`: the attacks on membership, for three tables from anywhere."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from privex.measures.copies import overlap
 from privex.measures.membership import LEAST_OUTSIDERS, membership
 from privex.measures.threat_model import People, ThreatModel
 from privex.tables.meaning.pairing import aligned
+from privex.tables.meaning.schema import read_schema
 
 
 def membership_risk(
@@ -23,6 +25,7 @@ def membership_risk(
     known: Iterable[Hashable] | None = None,
     method: str | None = None,
     k: float = 5,
+    schema: Any = None,
 ) -> float:
     """How well an intruder can tell who was in the table: 2·AUC - 1 for the best attack.
 
@@ -32,7 +35,8 @@ def membership_risk(
 
     The intruder knows a person's values in every column, or in those that are ``known``.
     ``target`` names the column that the release's maker modelled, if any. Given the ``method`` and
-    ``k`` that masked every column, the intruder also practises on releases of their own.
+    ``k`` that masked every column, the intruder also practises on releases of their own. A
+    private method needs its ``schema``.
     """
     table = as_table(original)
     if target is not None:
@@ -42,8 +46,9 @@ def membership_risk(
         aligned(table, table, "original"), aligned(holdout, table, "holdout"), target, names
     )
     check_holdout(people)
-    recipe = None if method is None else Recipe(find_method(method), k, list(table), target)
-    if recipe:
+    recipe, bounds = None, read_schema(schema)
+    if method is not None:
+        recipe = Recipe(find_method(method), k, list(table), target, schema=bounds, secure=False)
         recipe.method.checked_k(k, *table.shape)
     judged = Release(aligned(release, table, "release"), list(table), False, recipe)
     return membership(ThreatModel(people, judged), thorough=True)["membership_risk"].value

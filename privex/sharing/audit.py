@@ -118,7 +118,11 @@ class Audit:
         if choice is None:
             raise PrivexError(f"This audit recommends no release. {self}")
         recipe, roles = problem.recipe(choice.candidate), choice.whole.roles
-        return handed_over(self.table, *share(problem.table, recipe, roles, randomness(seed)))
+        table, (path, options) = problem.table, (self.origin.path, self.origin.options)
+        if recipe.method.private and path:
+            options = options | {"skip": roles.dropped, "person": roles.person}
+            table = read_source(path, schema=recipe.schema, **options).table
+        return handed_over(self.table, *share(table, recipe, roles, randomness(seed)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.html, results.csv and audit.json. None is replaced until all are ready."""
@@ -228,12 +232,9 @@ def audit(
         table, str(target), bool(mask_target), columns, keep, drop, person, known
     )
     roles = next(iter(scopes.values()))
-    design = replace(
-        judging_design(table, roles, models, rows, seed),
-        raw=bool(raw),
-        schema=read_schema(schema),
-        person_ids=people_with_target(table, roles),
-    )
+    design = judging_design(table, roles, models, rows, seed)
+    data = replace(design.data, schema=read_schema(schema))
+    design = replace(design, data=data, raw=bool(raw), person_ids=people_with_target(table, roles))
     file = str(schema) if isinstance(schema, str | os.PathLike) else "schema.yaml"
     by_name = columns is not None
     problem = Problem(table, scopes, design, chosen, limits, repeats, jobs, by_name, file)

@@ -86,7 +86,7 @@ class Problem:
         (scope, setting), design = candidate, self.design
         roles, method = self.scopes[scope], setting.own or METHODS[setting.method]
         return Recipe(
-            method, setting.k, roles.masked, roles.target, design.raw, schema=design.schema
+            method, setting.k, roles.masked, roles.target, design.raw, schema=design.data.schema
         )
 
     def candidates(self) -> tuple[list[Candidate], dict[str, list[str]]]:

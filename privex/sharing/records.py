@@ -18,6 +18,10 @@ from privex.tables.read import Reading
 
 #: Raised when a key of a record is removed or changes its meaning.
 FORMAT_VERSION = 1
+CONFIDENTIAL = (
+    "For the steward alone: these figures are computed from the original without noise, and are "
+    "outside any guarantee. Do not pass them on with the release."
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Origin:
 def as_json(record: Mapping[str, Any]) -> str:
     """The record under its format's version, privex's and the date."""
     head = {"format_version": FORMAT_VERSION, "privex_version": __version__}
-    dated = head | {"date": date.today().isoformat()} | dict(record)
+    dated = head | {"date": date.today().isoformat(), "confidential": CONFIDENTIAL} | dict(record)
     return json.dumps(as_plain(dated), indent=2, allow_nan=False) + "\n"
 
 

@@ -11,19 +11,21 @@ import pandas as pd
 
 from privex.checks import as_frame, randomness, with_columns
 from privex.checksums import file_checksum
-from privex.errors import PrivexError, Refused, quoted
+from privex.errors import FOR_THE_STEWARD, PrivexError, Refused, quoted
+from privex.masking.method import DELTA, Method
 from privex.masking.methods.microaggregation import blocking_note
 from privex.masking.registry import find_method
-from privex.masking.release import Recipe
+from privex.masking.release import Recipe, check_takes_people
 from privex.measures.span import fails_span_attack
 from privex.progress import progress_bar
 from privex.sharing.records import Origin, as_json
 from privex.sharing.report import Report, report_on
 from privex.sharing.roles import Names, Roles, as_names, assign_roles
 from privex.sharing.summary import span_outcome
+from privex.tables.declared import conformed
 from privex.tables.files.atomic import check_writable, write_file
 from privex.tables.meaning.people import ids_in
-from privex.tables.meaning.schema import read_schema
+from privex.tables.meaning.schema import declared_for, read_schema
 from privex.tables.read import read_source
 from privex.tables.write import check_output, write_table
 
@@ -40,6 +42,7 @@ def make_release(
     columns: Names = None,
     raw: bool = False,
     schema: Any = None,
+    delta: float | None = None,
     person: Hashable | None = None,
     relations: Names = (),
 ) -> pd.DataFrame:
@@ -48,10 +51,11 @@ def make_release(
     Every column is masked unless ``keep`` or ``drop`` names it, and one that looks like an
     identifier must be in either, or in ``columns``. Text, dates and gaps are treated as the method
     allows. ``target`` names the column that models will predict, for the methods that follow it.
-    ``distilled`` takes a list of them, and needs no ``k``. The synthetic methods keep the relations
+    ``distilled`` and ``private`` take a list of them. The synthetic methods keep the relations
     between columns that they find, and any other ``relations``, such as ``"paid <= billed"``.
     ``raw`` leaves masked numbers unrounded and unbounded. A private method needs a ``schema``: a
-    dict or a file that declares each column's bounds or categories.
+    dict or a file that declares each column's bounds or categories. Its ``k`` is ε, and its
+    ``delta`` is 1e-6 by default.
 
     If people have several rows, ``person`` names the column that says whose each is. It is dropped,
     and groups then hold k different people. Whatever may mislead in the release draws a warning.
@@ -60,10 +64,12 @@ def make_release(
     real release.
     """
     chosen, table = find_method(method), checked_table(frame)
-    roles, others = _roles(table, columns, keep, drop, target, person)
+    roles, others = _roles(table, chosen, columns, keep, drop, target, person)
     options: dict[str, Any] = {"other_targets": others, "declared": tuple(as_names(relations))}
     k, bounds = chosen.k_or_usual(k), read_schema(schema)
-    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=bounds, **options)
+    recipe = Recipe(
+        chosen, k, roles.masked, roles.target, raw, schema=bounds, delta=delta, **options
+    )
     return handed_over(frame, *share(table, recipe, roles, randomness(seed)))
 
 
@@ -83,6 +89,7 @@ def write_release(
     person: str | None = None,
     raw: bool = False,
     schema: Path | None = None,
+    delta: float | None = None,
     seed: int | None = None,
     **reading: Any,
 ) -> Report:
@@ -95,17 +102,22 @@ def write_release(
         if record.suffix.lower() != ".json":
             raise PrivexError(f"The record is written as JSON, so end {record.name} in .json.")
     kept, skip, needed = map(as_names, (keep, drop, target))
-    read = read_source(file, as_typed=kept, skip=skip, needed=needed, person=person, **reading)
-    roles, others = _roles(read.table, columns, keep, drop, target, person)
-    options: dict[str, Any] = {"other_targets": others, "declared": tuple(as_names(relations))}
-    recipe = Recipe(chosen, k, roles.masked, roles.target, raw, schema=bounds, **options)
+    if chosen.private:
+        declared_for([], bounds)  # Asks for a schema before the file is read.
+    options: dict[str, Any] = reading | {"schema": bounds if chosen.private else None}
+    read = read_source(file, as_typed=kept, skip=skip, needed=needed, person=person, **options)
+    roles, others = _roles(read.table, chosen, columns, keep, drop, target, person)
+    options = {"other_targets": others, "declared": tuple(as_names(relations))}
+    recipe = Recipe(
+        chosen, k, roles.masked, roles.target, raw, schema=bounds, delta=delta, **options
+    )
     table, report = share(read.table, recipe, roles, randomness(seed), read.verbatim)
-    write_table(table, output, recipient, retype=not read.stores_types)
+    write_table(table, output, recipient, retype=not (read.stores_types or chosen.private))
     source, written = Origin.of_file(file, read), Origin(output, file_checksum(output), table.shape)
     report = report.read_from(original=source, release=written)
     if record:
         settings = {"method": method, "k": k, **vars(roles), "raw": raw, "reading": reading}
-        settings |= options
+        settings |= options | {"delta": delta or DELTA} if chosen.private else options
         content = {
             "input": source.record(),
             "release": written.record(),
@@ -132,12 +144,11 @@ def share(
     ``verbatim`` holds the kept columns as they are to be written, if not as ``table`` has them.
     Only a release that is measured and then discarded may do without ``secure`` noise.
     """
-    if recipe.method.private and recipe.schema is None:
-        raise PrivexError(
-            f"{recipe.method.name} needs each column's bounds or categories, declared without "
-            "looking at the data. Give --schema FILE (schema= in Python), with lines such as "
-            "'age: {min: 18, max: 100}' and 'sex: [female, male]'."
-        )
+    unfit: list[str] = []
+    if recipe.method.private:
+        if roles.person:  # Whether anybody has two rows must not decide a refusal.
+            check_takes_people(recipe.method)
+        table, unfit = conformed(table, recipe.schema, roles.dropped + roles.kept, roles.person)
     typed, person_ids = table.drop(columns=roles.dropped), ids_in(table, roles.person)
     with progress_bar("Masking, then attacking", 2) as advance:
         release = replace(recipe, secure=secure).apply(typed, rng, person_ids)
@@ -152,6 +163,9 @@ def share(
         )
     written = with_columns(release.table, verbatim)
     shuffled = written.sample(frac=1, random_state=rng, ignore_index=True)
+    if recipe.method.private:
+        marked = [FOR_THE_STEWARD + warning for warning in report.warnings]
+        report = replace(report, warnings=unfit + marked)
     return shuffled, replace(report, notes=_notes(recipe, typed))
 
 
@@ -169,11 +183,20 @@ def checked_table(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _roles(
-    table: pd.DataFrame, columns: Names, keep: Names, drop: Names, targets: Any, person: Any
+    table: pd.DataFrame,
+    method: Method,
+    columns: Names,
+    keep: Names,
+    drop: Names,
+    targets: Any,
+    person: Any,
 ) -> tuple[Roles, tuple[str | None, ...]]:
     """The roles under the first target, and the other targets, which are checked as it is."""
     names: list[Any] = as_names(targets)
-    first, *others = (assign_roles(table, columns, keep, drop, n, person) for n in names or [None])
+    first, *others = (
+        assign_roles(table, columns, keep, drop, name, person, declared=method.private)
+        for name in names or [None]
+    )
     return first, tuple(dict.fromkeys(r.target for r in others if r.target != first.target))
 
 
@@ -183,8 +206,9 @@ def _notes(recipe: Recipe, table: pd.DataFrame) -> list[str]:
     notes.append(method.caution)
     if method.private:
         notes.append(
-            f"The release has ε-differential privacy with ε = {recipe.k:g} for each row, if the "
-            "schema was not read from the data. The figures printed here do not."
+            f"The release has differential privacy with ε = {recipe.k:g} and δ = "
+            f"{recipe.delta or DELTA:g} for adding or removing one person, if the schema was not "
+            "read from the data. This report does not."
         )
     if method.takes != "table":
         gapped = quoted(name for name, column in masked.items() if column.hasnans)

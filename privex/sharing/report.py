@@ -44,7 +44,7 @@ class Report:
     def read_from(self, **origins: Origin) -> "Report":
         """The report with its tables' origins, and with the warnings of their reading first."""
         misread = [warning for origin in origins.values() for warning in origin.warnings]
-        return replace(self, origins=origins, warnings=misread + self.warnings)
+        return replace(self, origins=origins, warnings=list(dict.fromkeys(misread + self.warnings)))
 
     def value(self, name: str) -> Any:
         """A figure without its interval, or NaN if it was not measured."""

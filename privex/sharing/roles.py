@@ -42,11 +42,13 @@ def assign_roles(
     target: object = None,
     person: object = None,
     known: Names = None,
+    declared: bool = False,
 ) -> Roles:
     """Mask ``columns``, or by default whatever is neither kept nor dropped.
 
     Nothing is released by oversight: with ``columns``, every column must be named somewhere, and
-    so must a column that looks like an identifier. The column ``person`` is dropped.
+    so must a column that looks like an identifier, unless a schema has ``declared`` all that it
+    may hold. The column ``person`` is dropped.
     """
     target, person = one_column(table, target), one_column(table, person)
     if target is not None and target in [person, *listed(table, drop)]:
@@ -78,7 +80,8 @@ def assign_roles(
         )
     if not masked:
         raise PrivexError("No column is left to mask. Take one out of --keep or --drop.")
-    _refuse_identifiers(table[masked], chosen)
+    if not declared:
+        _refuse_identifiers(table[masked], chosen)
     return Roles(masked, kept, dropped, target, person, checked_known(table, known, dropped))
 
 

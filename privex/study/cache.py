@@ -29,7 +29,8 @@ def cache_folder(
         return None
     options = {name: v for name, v in vars(design).items() if name not in ("data", "models")}
     data, frame = design.data, design.data.frame
-    about = repr((options, data.groups, data.unused, data.classes, frame.dtypes.tolist()))
+    about = repr((options, data.groups, data.unused, data.classes, data.schema))
+    about += repr(frame.dtypes.tolist())
     return Path(root) / digest(code_checksum(Trial.__module__), about, table_checksum(frame))[:20]
 
 

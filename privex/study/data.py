@@ -23,6 +23,7 @@ from privex.tables.meaning.encoder import (
     text_columns,
 )
 from privex.tables.meaning.identifiers import identifier_sign
+from privex.tables.meaning.schema import read_schema
 from privex.tables.read import match_columns, read_table
 
 #: Fewer rows leave a test part too small to score.
@@ -32,7 +33,9 @@ MOST_ROWS = 2000
 MOST_CLASSES = 20
 
 
-def checked_dataset(data: Dataset | str | pd.DataFrame, target: Any = None) -> Dataset:
+def checked_dataset(
+    data: Dataset | str | pd.DataFrame, target: Any = None, schema: Any = None
+) -> Dataset:
     """A data set that `run_study` can work on, from any of the forms that it takes."""
     if isinstance(data, pd.DataFrame):
         if target is None:
@@ -57,7 +60,8 @@ def checked_dataset(data: Dataset | str | pd.DataFrame, target: Any = None) -> D
                 "learn from it, so remove it from the table."
             )
     outcome = as_table(data.target.to_frame()).iloc[:, 0].rename(data.target.name)
-    return with_target(replace(data, features=features, target=outcome), LEAST_ROWS)
+    data = replace(data, features=features, target=outcome)
+    return with_target(replace(data, schema=read_schema(schema) or data.schema), LEAST_ROWS)
 
 
 def with_target(data: Dataset, least: int) -> Dataset:

@@ -19,6 +19,7 @@ from privex.study.models import MODELS, TALK_MODELS, new_model
 from privex.study.settings import CONTROLS, Setting
 from privex.study.split import training_rows
 from privex.tables.datasets import Dataset
+from privex.tables.meaning.schema import declared_for
 
 #: A study's rows are all held in memory, at some kilobytes each.
 MOST_REPEATS, MOST_RESULTS = 100_000, 5_000_000
@@ -111,6 +112,8 @@ def checked_settings(methods: Any, data: Dataset, mask_target: bool = False) -> 
     wanted = checked_methods(methods_of(*TALK_FAMILIES) if methods is None else methods)
     rows, settings = training_rows(len(data.features)), [Setting(name) for name in CONTROLS]
     for method, ks in wanted.items():
+        if method.private:
+            declared_for(data.frame.columns, data.schema)
         columns = max(1, data.features.shape[1] - len(untreatable(data.features, method)))
         target = mask_target and not untreatable(data.target.to_frame(), method)
         ks = ks or method.parameter.grid(rows, columns)

@@ -36,6 +36,7 @@ def run_study(
     jobs: int | None = None,
     *,
     target: str | None = None,
+    schema: Any = None,
     own_baseline: bool = False,
     explainer: str = "shapley",
     records: int | None = None,
@@ -54,7 +55,7 @@ def run_study(
     columns and any rows; it is also given ``seed`` if it has such an argument. ``models`` lists
     names or scikit-learn estimators, which are given DataFrames, or maps your own names to them.
     Both default to those of Torra's talk, and the controls ``identity``, ``bootstrap`` and
-    ``permuted`` always run.
+    ``permuted`` always run. A private method needs a ``schema``, which the book's data sets have.
 
     ``protocol`` is ``"controlled"`` (standardised) or ``"talk"`` (raw units and default models).
     ``mask_target`` masks the target with the features. ``own_baseline`` explains each model
@@ -70,7 +71,7 @@ def run_study(
     if protocol not in PROTOCOLS:
         raise unknown("protocol", protocol, PROTOCOLS)
     jobs = cores() if jobs is None else whole_number(jobs, "jobs", 1)
-    dataset = checked_dataset(data, target)
+    dataset = checked_dataset(data, target, schema)
     check_explainer(explainer, dataset)
     design = Design(
         dataset,

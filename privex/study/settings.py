@@ -10,7 +10,6 @@ from privex.masking.method import Method
 from privex.measures.attacks import usual_attacks
 from privex.tables.datasets import Dataset
 from privex.tables.meaning.people import PersonIds
-from privex.tables.meaning.schema import Schema
 
 #: No change; the training set resampled (the resampling floor); the target shuffled (chance).
 CONTROLS = ("identity", "bootstrap", "permuted")
@@ -66,7 +65,6 @@ class Design:
     raw: bool = False
     importances: bool = False
     output: str = "probability"
-    schema: Schema | None = None
     person_ids: PersonIds = None
 
     @property

@@ -109,7 +109,8 @@ class Trial:
             raw=design.raw,
             plain=not design.as_written,
             scale=design.protocol == "controlled",
-            schema=design.schema,
+            schema=design.data.schema,
+            secure=False,
         )
 
     def examples(self, release: Release, control: bool = False) -> Examples:

@@ -14,13 +14,17 @@ from privex.checks import whole_number, with_columns
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, unknown
 from privex.progress import progress_bar
+from privex.tables.declared import Spelling, conformed
+from privex.tables.files.cells import JOINT
 from privex.tables.files.columns import Hints, as_written, typed_table
 from privex.tables.files.dates import ORDERS
 from privex.tables.files.delimited import read_delimited
-from privex.tables.files.layout import check_limit, tidy
+from privex.tables.files.layout import Grid, check_limit, tidy
+from privex.tables.files.lone_rows import read_lone_rows
 from privex.tables.files.numerals import MARKS
 from privex.tables.files.stored import read_stored
 from privex.tables.files.workbook import read_workbook
+from privex.tables.meaning.schema import Schema, read_schema
 
 _SIGNATURES = {
     b"PK\x03\x04": "workbook",
@@ -65,6 +69,7 @@ def read_table(
     missing: Iterable[str] = (),
     encoding: str | None = None,
     header_row: int | None = None,
+    schema: Any = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV or a workbook, or with the ``formats`` extra Parquet, SPSS or Stata.
 
@@ -79,6 +84,9 @@ def read_table(
     - ``missing``: words or codes that mean missing, besides the usual ones.
     - ``encoding``: that of text that is not UTF-8, Windows-1252 or marked as UTF-16 or UTF-32.
     - ``header_row``: the row of column names, counted from 1, or 0 if there is none.
+
+    With a ``schema``, as for a private release, each cell is read alone and in the declared type.
+    Columns that it does not declare stay as they were typed.
     """
     read = read_source(
         path,
@@ -89,6 +97,7 @@ def read_table(
         missing=missing,
         encoding=encoding,
         header_row=header_row,
+        schema=read_schema(schema),
     )
     for warning in read.warnings:
         warnings.warn(warning, stacklevel=2)
@@ -110,6 +119,7 @@ def read_source(
     missing: Iterable[str] = (),
     encoding: str | None = None,
     header_row: int | None = None,
+    schema: Schema | None = None,
 ) -> Reading:
     """`read_table`, with its options, for a command that reports on the file or copies from it.
 
@@ -128,14 +138,18 @@ def read_source(
         missing = frozenset(str(word).strip() for word in _listed(missing))
 
         kind = _format(file)
+        names = None if schema is None else {*schema, *skip, *_listed(person)}
         if kind == "workbook":
-            grid = read_workbook(file, sheet, header_row)
+            grid = read_workbook(file, sheet, header_row, names)
         elif sheet is not None:
             raise PrivexError("The file is not a workbook. Leave out --sheet (sheet= in Python).")
+        elif kind == "text" and names:
+            grid = read_lone_rows(file, encoding, header_row, names)
         elif kind == "text":
             grid = read_delimited(file, encoding, header_row)
         else:
-            grid = read_stored(file, kind, missing)
+            words = {name: entry.categories for name, entry in schema.items()} if schema else None
+            grid = read_stored(file, kind, missing, words)
 
         kept, needed = (match_columns(names, grid.columns) for names in (as_typed, needed))
         skip, people, text = (
@@ -143,7 +157,14 @@ def read_source(
         )
         verbatim, whose = ({name: as_written(grid, name) for name in n} for n in (kept, people))
         lenient = {*kept, *skip, *people} - set(needed)
-        table, notes = typed_table(grid, Hints(decimal, dates, missing, text, lenient))
+        if schema is None:
+            table, notes = typed_table(grid, Hints(decimal, dates, missing, text, lenient))
+        else:
+            # Where semicolons separate the cells, the decimal mark is usually a comma.
+            marks = decimal or (",." if grid.separator == ";" else ".,")
+            table, notes = _by_schema(
+                grid, schema, Spelling(marks, dates, missing), [*skip, *people]
+            )
         return Reading(
             with_columns(table, whose),
             pd.DataFrame(verbatim, index=table.index),
@@ -176,6 +197,24 @@ def match_columns(
             )
         matched.append(name if name in alike else alike[0])
     return list(dict.fromkeys(matched))
+
+
+def _by_schema(
+    grid: Grid, schema: Schema, spelling: Spelling, skip: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table and a note, as `typed_table` gives them. Warnings are added to the grid's."""
+    columns = {}
+    for name, cells in grid.columns.items():
+        if name in skip or name not in schema:
+            columns[name] = as_written(grid, name)
+            continue
+        column = (
+            cells if isinstance(cells, pd.Series) else pd.Series(JOINT.join(cells).split(JOINT))
+        )
+        typed, unfit = conformed(column.to_frame(name), schema, spelling=spelling)
+        columns[name] = typed[name]
+        grid.warnings += unfit
+    return pd.DataFrame(columns), ["Each cell was read alone, by the schema."]
 
 
 @contextmanager

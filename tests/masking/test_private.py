@@ -1,134 +1,205 @@
-import itertools
+"""The method `private`: what it keeps, and that its noise is what its guarantee needs."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from dp_accounting.gaussian_mechanism import get_epsilon_gaussian
 
 import privex
+from privex.book.eavesdropper import empirical_epsilon, evidence
 from privex.errors import PrivexError
-from privex.lifecycle.distinguish import audited_epsilon
-from privex.masking.method import Context
-from privex.masking.methods.private import (
-    _blocks,
-    noisy_products,
-    private_moments,
-    products_sensitivity,
-)
+from privex.masking.methods.private import SHARES, invented
+from privex.masking.private.budget import Budget, opendp
+from privex.tables.declared import places_in
 from privex.tables.meaning.schema import read_schema
 
-SCHEMA = """
-age: {min: 0, max: 100}
-score: {min: -5.0, max: 5.0, decimals: 2, missing: true}
-smokes: [no, yes]
-ward: [east, west, unused]
-born: {min: 1950-01-01, max: 2000-01-01}
-"""
+SCHEMA = {
+    "age": {"min": 0, "max": 120},
+    "smokes": ["no", "yes"],
+    "pay": {"min": 0, "max": 10**8, "missing": True},
+    "ward": ["east", "west", "unused"],
+    "born": {"min": "1900-01-01", "max": "2020-01-01"},
+    "score": {"min": -100, "max": 100, "decimals": 2},
+}
 
 
 def people(rows=4000):
     rng = np.random.default_rng(0)
+    age, smokes = rng.uniform(20, 80, rows).round(), rng.random(rows) < 0.3
+    return pd.DataFrame(
+        {
+            "age": age,
+            "smokes": np.where(smokes, "yes", "no"),
+            "pay": np.where(age > 65, np.nan, rng.lognormal(10, 0.5, rows).round()),
+            "ward": np.where(rng.random(rows) < 0.8, "east", "west"),
+            "born": pd.Timestamp("1960-01-01")
+            + pd.to_timedelta(rng.integers(9000, size=rows), "D"),
+            "score": np.minimum(age, 50) / 10 + smokes + rng.normal(size=rows) / 2,
+        }
+    )
+
+
+def seeded(table, epsilon, schema=SCHEMA, seed=0):
+    entries, rng = [read_schema(schema)[name] for name in table], np.random.default_rng(seed)
+    budget = Budget(places_in(table, entries), None, epsilon, 1e-6, SHARES, rng)
+    places, _ = invented(budget, entries, table.columns == "score", rng)
+    return pd.DataFrame({n: e.cells(p) for n, e, p in zip(table, entries, places, strict=True)})
+
+
+def test_at_epsilon_1_a_long_table_keeps_its_curve_its_gaps_and_its_margins_in_loose_bounds():
+    table = people(20_000)
+    release = seeded(table, 1)
+    age = release["age"].astype(float)
+    design = np.c_[np.ones(len(age)), np.minimum(age, 50), age, release["smokes"] == "yes"]
+    fitted = np.linalg.lstsq(design, release["score"].to_numpy(float))[0]
+    assert fitted[1:3] == pytest.approx([0.1, 0], abs=0.02)
+    assert fitted[3] == pytest.approx(1, abs=0.08)
+    assert (release["pay"].isna() == (age > 65)).mean() > 0.92
+    assert release["pay"].median() == pytest.approx(table["pay"].median(), rel=0.05)
+    assert release["pay"].max() < table["pay"].max()
+    assert release["born"].between("1959-01-01", "1986-01-01").mean() > 0.98
+    assert len(release) == pytest.approx(len(table), abs=150)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_table_gives_a_release_within_its_schema(seed):
+    rng = np.random.default_rng(seed)
+    table = people(int(rng.choice([1, 3, 40, 400]))).sample(
+        rng.integers(1, 5), axis=1, random_state=rng
+    )
+    table = table.mask(rng.random(table.shape) < rng.choice([0, 0.5, 1]))
+    release = seeded(table, float(rng.choice([0.1, 1, 1e6])), seed=seed)
+    for name, column in release.items():
+        entry = SCHEMA[name]
+        assert name == "pay" or not column.hasnans
+        known = column.dropna()
+        assert (
+            known.isin(entry)
+            if isinstance(entry, list)
+            else known.between(entry["min"], entry["max"])
+        ).all()
+
+
+def test_no_seed_repeats_a_release_and_its_length_is_noisy():
+    table = people(500)[["smokes", "ward"]]
+    lengths = {len(privex.mask(table, "private", 1, seed=0, schema=SCHEMA)) for _ in range(5)}
+    assert len(lengths) > 1
+
+
+def test_the_questions_add_up_to_the_stated_epsilon_whoever_the_last_person_is():
+    """Each answer is a Gaussian mechanism, and so are they all, with the squares of μ added."""
+    table = people(3000)
+    entries, rng = list(read_schema(SCHEMA).values()), np.random.default_rng(0)
+    ends = [[0, entry.size - 1, rng.integers(entry.size), np.nan] for entry in entries]
+    others = np.column_stack([rng.choice(own, 200) for own in ends])
+    squares = []
+
+    class Watched(Budget):
+        def ask(self, statistic, reach):
+            answer, noise = super().ask(statistic, reach)
+            moves = [np.linalg.norm(statistic(row[None], np.ones(1))) for row in others]
+            squares.append((max(moves) / noise) ** 2)
+            return answer, noise
+
+    budget = Watched(places_in(table, entries), None, 1, 1e-6, SHARES)
+    invented(budget, entries, table.columns == "score", rng)
+    assert len(squares) == len(SHARES)
+    assert 0.9 < get_epsilon_gaussian(sum(squares) ** -0.5, 1e-6) < 1
+
+
+def test_opendps_noise_has_the_scale_that_is_reported():
+    budget = Budget(np.zeros((3, 1)), None, 1, 1e-6, [1.0])
+    answer, scale = budget.ask(lambda rows, weights: np.zeros(3000), 2)
+    assert answer.std() == pytest.approx(scale, rel=0.07)
+
+
+def test_opendp_refuses_a_question_beyond_the_budget():
+    budget = Budget(np.zeros((3, 1)), None, 1, 1e-6, [1.0])
+    budget._left = [2 * budget._left[0]]
+    with pytest.raises(opendp().OpenDPException, match="budget"):
+        budget.ask(lambda rows, weights: np.zeros(1), 1)
+
+
+def test_the_best_attack_stays_under_epsilon_and_catches_too_little_noise():
+    def least(noise, trials):
+        scores = (evidence(is_present, 1, trials, noise) for is_present in (False, True))
+        return empirical_epsilon(*scores, confidence=0.9999)[1]
+
+    assert least(1, 60) < 1 < least(0.1, 60)
+
+
+def test_an_empirical_epsilon_is_that_of_a_gaussian_mechanism():
+    scores = np.random.default_rng(0).normal(size=(2, 10**6))
+    estimate, least = empirical_epsilon(scores[0], scores[1] + 1 / 4.2247)  # ε = 1 at δ = 1e-6.
+    assert 0.95 < least < estimate == pytest.approx(1, abs=0.02)
+
+
+def test_a_person_with_many_rows_counts_once():
     table = pd.DataFrame(
-        {"age": rng.normal(50, 10, rows).round(), "smokes": rng.choice(["no", "yes"], rows)}
+        {"id": [*range(300), *[999] * 3000], "smokes": ["no"] * 300 + ["yes"] * 3000}
     )
-    table["score"] = (
-        (table["age"] - 50) / 10 + (table["smokes"] == "yes") + rng.normal(size=rows) / 2
-    )
-    table["ward"] = np.where(rng.random(rows) < 0.8, "east", "west")
-    table["born"] = pd.Timestamp("1960-01-01") + pd.to_timedelta(rng.integers(9000, size=rows), "D")
-    return table.assign(score=table["score"].mask(rng.random(rows) < 0.1))
+    release = privex.make_release(table, "private", 1000, person="id", schema=SCHEMA)
+    assert len(release) == pytest.approx(301, abs=3)
+    assert (release["smokes"] == "yes").sum() < 10
 
 
-@pytest.fixture
-def schema(tmp_path):
-    (path := tmp_path / "schema.yaml").write_text(SCHEMA)
-    return path
-
-
-def test_with_little_noise_the_moments_come_back_within_the_schema(schema):
-    table = people()
-    release = privex.make_release(table, "private_moments", 1e5, schema=schema)
-    before, after = (
-        t.assign(smokes=t["smokes"] == "yes", ward=t["ward"] == "east")
-        .drop(columns="born")
-        .astype(float)
-        for t in (table, release)
-    )
-    np.testing.assert_allclose(after.corr(), before.corr(), atol=0.12)
-    np.testing.assert_allclose((after.mean() - before.mean()) / before.std(), 0, atol=0.1)
-    assert release["score"].isna().mean() == pytest.approx(0.1, abs=0.03)
-    assert (release["born"].dt.normalize() == release["born"]).all()
-
-
-def test_nothing_but_the_schema_limits_a_release_and_no_seed_repeats_it(schema):
-    first, second = (
-        privex.make_release(people(), "private_moments", 0.05, schema=schema, seed=0) for _ in "ab"
-    )
-    assert not first.equals(second)
-    releases = pd.concat(
-        privex.make_release(people(200), "private_moments", 0.05, schema=schema) for _ in range(20)
-    )
-    assert (releases["age"].min(), releases["age"].max()) == (0, 100)
-    assert "unused" in set(releases["ward"])
-
-
-def test_no_two_records_move_the_sums_further_than_the_sensitivity():
-    entries = read_schema(
-        {"x": {"min": 0, "max": 1, "missing": True}, "c": list("abc"), "d": [0, 1]}
-    )
-    codes = np.array([*itertools.product([0, 0.3, 0.5, 1, np.nan], [0, 1, 2], [0, 1])])
-    blocks = [
-        b
-        for entry, code in zip(entries.values(), codes.T, strict=True)
-        for b in _blocks(entry, code)
-    ]
-    products = np.array([np.triu(np.outer(z, z)) for z in np.c_[np.ones(len(codes)), *blocks]])
-    moved = np.abs(products[:, None] - products).sum(axis=(2, 3)).max()
-    assert 0.8 * products_sensitivity(len(blocks)) < moved <= products_sensitivity(len(blocks))
-
-
-def test_opendps_noise_has_the_scale_that_epsilon_needs():
-    noise = noisy_products(np.zeros((10, 60)), 3.0, 0.5, None)[np.triu_indices(60)][1:]
-    assert np.abs(noise).mean() == pytest.approx(6, rel=0.12)
-
-
-@pytest.mark.parametrize(("spent", "refuted"), [(1, False), (30, True)])
-def test_an_audit_refutes_an_epsilon_of_1_only_if_more_is_spent(spent, refuted):
-    declared = read_schema({"x": {"min": 0, "max": 1, "decimals": 6}})
-
-    def mechanism(table, rng):
-        return private_moments(table, spent, Context(rng, np.ones(1), schema=declared))["x"].std()
-
-    tables = [pd.DataFrame({"x": [0.5] * 9 + [last]}) for last in (0.5, 1)]
-    assert (audited_epsilon(mechanism, *tables, trials=600, seed=0) > 1) == refuted
+def test_mst_refuses_a_person_column_even_if_nobody_has_two_rows():
+    with pytest.raises(PrivexError, match="each row as a different person"):
+        privex.make_release(people(50).assign(id=range(50)), "mst", 1, person="id", schema=SCHEMA)
 
 
 def test_mst_keeps_the_strongest_pair():
     pytest.importorskip("mbi")
-    table = people()[["age", "smokes"]].assign(
-        smokes=lambda t: np.where(t["age"] > 50, "yes", "no")
-    )
-    declared = {"age": {"min": 0, "max": 100}, "smokes": ["no", "yes"]}
-    release = privex.make_release(table, "mst", 5, schema=declared)
-    assert len(release) == len(table) and release["age"].between(0, 100).all()
-    assert ((release["age"] > 50) == (release["smokes"] == "yes")).mean() > 0.9
+    table = people()[["age"]].assign(smokes=lambda t: np.where(t["age"] > 52, "yes", "no"))
+    release = privex.make_release(table, "mst", 5, schema=SCHEMA)
+    assert len(release) == pytest.approx(len(table), rel=0.02)
+    assert release["age"].between(0, 120).all()
+    assert ((release["age"] > 52) == (release["smokes"] == "yes")).mean() > 0.95
 
 
 @pytest.mark.parametrize(
-    ("declared", "message"),
+    "call",
     [
-        (None, "--schema"),
-        ({"age": [1, 2]}, "lacks 'ward'"),
-        ({"age": {"min": 3, "max": 1}}, "entry for 'age'"),
-        ({"age": {"min": "low", "max": 1}}, "entry for 'age'"),
-        ({"age": [1], "ward": {"min": 0, "max": 1}}, "do not suit 'ward'"),
-        ("absent.yaml", "Cannot read the schema"),
+        lambda t: privex.mask(t, "private", 1),
+        lambda t: privex.mask(t, "mst", 1),
+        lambda t: privex.make_release(t, "private", 1),
+        lambda t: privex.run_study(t, "private", target="score"),
+        lambda t: privex.membership_risk(t[:100], t, t[100:], method="private", k=1),
     ],
 )
-def test_a_missing_or_faulty_schema_is_named(declared, message):
-    with pytest.raises(PrivexError, match=message):
-        privex.make_release(people(50)[["age", "ward"]], "private_moments", 1, schema=declared)
+def test_a_private_method_needs_a_schema_everywhere(call):
+    with pytest.raises(PrivexError, match="--schema"):
+        call(people(200))
 
 
-def test_a_study_says_that_its_bounds_void_the_guarantee():
-    rows = privex.run_study("iris", {"private_moments": [1]}, "linear", repeats=1)
-    assert "voids the guarantee" in rows["note"].iloc[-1]
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("private", {}, "needs -k"),
+        ("private", {"k": 1, "delta": 0}, "--delta must be"),
+        ("private", {"k": 1, "delta": 0.5}, "--delta must be"),
+        ("mdav", {"k": 5, "delta": 1e-6}, "takes no --delta"),
+    ],
+)
+def test_epsilon_and_delta_are_checked(method, options, message):
+    for make in (privex.mask, privex.make_release):
+        with pytest.raises(PrivexError, match=message):
+            make(people(50), method, schema=SCHEMA, **options)
+
+
+def test_a_study_follows_the_books_schema_and_repeats():
+    first, second = (
+        privex.run_study("iris", {"private": [1000]}, "linear", repeats=1, jobs=1) for _ in "ab"
+    )
+    pd.testing.assert_frame_equal(first, second)
+    drifts = first.set_index("method")["drift"]
+    assert drifts["private"] < drifts["permuted"]
+
+
+def test_a_study_compares_categories_as_its_table_spells_them():
+    table = people(1000)[["smokes", "score"]].replace({"no": "0", "yes": "1"})
+    schema = SCHEMA | {"smokes": [0, 1]}
+    rows = privex.run_study(
+        table, {"private": [100]}, "linear", repeats=1, jobs=1, target="score", schema=schema
+    )
+    assert rows.set_index("method").loc["private", "drift"] < 0.2

@@ -62,7 +62,7 @@ def test_an_evaluation():
 
 
 def test_a_schema():
-    run("mask patients.csv --method private_moments -k 1 --schema schema.yaml -o private.csv")
+    run("mask patients.csv --method private -k 1 --schema schema.yaml -o private.csv")
     release = privex.read_table("private.csv")
     assert release["age"].between(18, 100).all() and release["stay"].between(0, 60).all()
     assert release["seen"].between("2020-01-01", "2022-12-31").all()

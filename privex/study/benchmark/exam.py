@@ -135,7 +135,8 @@ class Exam:
             method = own_method(entry.method, partial(_practised, entry, target))
             recipe = Recipe(replace(method, keeps_rows=False), entry.k, columns, plain=True)
         elif entry.method not in (COPY, SECOND):
-            data = Dataset(self.paper.table.name, table.drop(columns=target), table[target])
+            name, schema = self.paper.table.name, self.paper.table.schema
+            data = Dataset(name, table.drop(columns=target), table[target], schema=schema)
             keeps = entry.method == TARGET_KEPT
             design = Design(data, {}, mask_target=not keeps, seed=seed, as_written=True)
             trial = Trial(design, split=Split(data, table, table[:0]))

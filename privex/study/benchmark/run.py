@@ -47,7 +47,8 @@ def benchmark(
     from names to functions. One that fails or returns a malformed table is recorded as that.
 
     ``tables`` lists names from the panel or the book, with ``"development"`` for the panel's
-    thirty, or is a dict from names to ``(DataFrame, target)``. The default is four of the panel.
+    thirty, or is a dict from names to ``(DataFrame, target)``, with a schema as a third part for
+    a private method. The default is four of the panel.
     Releases have 1,600 rows, and also up to ``most_rows`` where a table is long enough.
 
     Each of the ``repeats`` deals a table afresh, as ``seed`` fixes. With ``shadow`` the intruder
@@ -94,7 +95,7 @@ def _named(paper: Paper, entries: list[Entry], lasting: bool) -> dict[str, Entry
     about = repr(
         (table.name, table.frame.dtypes, paper.size, paper.repeat, paper.seed, paper.shadow)
     )
-    about = digest(about, table_checksum(table.frame))
+    about = digest(about, repr(table.schema), table_checksum(table.frame))
     return {digest(about, e.checksum() if lasting else repr(e))[:20]: e for e in entries}
 
 

@@ -14,6 +14,7 @@ from privex.study.split import training_rows
 from privex.tables.catalogue import SOURCES
 from privex.tables.datasets import Dataset, load_dataset, load_panel_table, panel
 from privex.tables.meaning.encoder import Encoder, as_numbers, as_target, kind_of
+from privex.tables.meaning.schema import Schema
 
 #: A first look: a number and a class, text and gaps, and both sizes.
 FIRST_TABLES = ("credit", "college_grades", "high_school", "earnings_1978")
@@ -38,6 +39,7 @@ class Table:
     targets: list[Any]
     group: str
     in_group: np.ndarray
+    schema: Schema | None = None
 
     def sizes(self, most: int = MOST_SIZE) -> list[int]:
         """How many members a release is made from. A large size leaves room for two more."""
@@ -73,13 +75,17 @@ def _named(name: str) -> Dataset:
 
 
 def _own(name: str, pair: Any) -> Dataset:
-    if not (isinstance(pair, tuple | list) and len(pair) == 2 and type(pair[0]) is pd.DataFrame):
-        raise PrivexError(f"Give the table {name!r} as a pair: (frame, 'target').")
+    if not (
+        isinstance(pair, tuple | list) and len(pair) in (2, 3) and type(pair[0]) is pd.DataFrame
+    ):
+        raise PrivexError(
+            f"Give the table {name!r} as a pair: (frame, 'target'). A schema may follow."
+        )
     try:
         data = checked_dataset(*pair)
     except PrivexError as error:
         raise PrivexError(f"{name}: {error}") from error
-    return Dataset(name, data.features, data.target)
+    return Dataset(name, data.features, data.target, schema=data.schema)
 
 
 def _prepared(data: Dataset) -> Table:
@@ -92,7 +98,7 @@ def _prepared(data: Dataset) -> Table:
     frame = frame.sample(MOST_ROWS, random_state=0) if len(frame) > MOST_ROWS else frame
     frame = frame.reset_index(drop=True)
     targets = [target, *_further_targets(frame, target)]
-    return Table(data.name, frame, targets, *_group(frame.drop(columns=target)))
+    return Table(data.name, frame, targets, *_group(frame.drop(columns=target)), data.schema)
 
 
 def _further_targets(frame: pd.DataFrame, target: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
@@ -38,6 +39,16 @@ def is_iso_date(cell: str) -> bool:
 def date_readings(cell: str) -> list[datetime]:
     """Every date that the cell may mean."""
     return list(_readings(cell, None, set()).values())
+
+
+def lone_date(cell: str, order: str | None) -> datetime | None:
+    """The one date that the cell can mean, in any ``order`` that is given."""
+    if re.fullmatch(r"\d{8}(\.0)?", cell, re.ASCII):
+        with suppress(ValueError):
+            return datetime.strptime(cell[:8], _PACKED[order or "ymd"])
+    readings = _readings(cell, order, set())
+    found = {moment for name, moment in readings.items() if order in (None, name)}
+    return found.pop() if len(found) == 1 else None
 
 
 def parse_dates(cells: list[str], order: str | None) -> Parsed | None:

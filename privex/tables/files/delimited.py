@@ -18,7 +18,7 @@ from privex.tables.files.layout import HEAD_ROWS, Grid, check_limit, lay_out
 from privex.tables.files.numerals import is_numeral
 
 # Commas come last because they also turn up inside cells, and the first wins a tie.
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK = 2**20
 _NAME_ENCODING = "name its encoding, as in --encoding cp1250 (encoding='cp1250' in Python)"
@@ -49,9 +49,7 @@ def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> 
         joined: list[int] = []
         rows = _rows(file, separator, sample, joined, skip_first=bool(declared))
         grid = lay_out(rows, header_row, lines)
-    split = (
-        f"separated by {_SEPARATORS.get(separator, separator)}" if separator else "in one column"
-    )
+    split = f"separated by {SEPARATORS.get(separator, separator)}" if separator else "in one column"
     grid.notes.insert(0, f"The file is text in the {encoding.upper()} encoding, {split}.")
     grid.separator = separator
     if joined:
@@ -103,7 +101,7 @@ def _separator(sample: str) -> str:
     """The separator that splits the most rows into equally many cells, or "" for one column."""
     lines = [line for line in islice(io.StringIO(sample, newline=""), HEAD_ROWS) if line.strip()]
     scores = {"": 0}
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         widths: list[int] = []
         with suppress(csv.Error):
             widths.extend(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))

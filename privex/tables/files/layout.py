@@ -89,7 +89,7 @@ def lay_out(lines: Iterator[list[str]], header_row: int | None, expected_rows: i
     notes: list[str] = []
     numbered = enumerate(lines, 1)
     head = list(islice(_filled(numbered), HEAD_ROWS + (header_row or 0)))
-    if not (width := max((_width(cells) for _, cells in head), default=0)):
+    if not (width := max((width_of(cells) for _, cells in head), default=0)):
         raise PrivexError("The file is empty. Check that it was saved in full.")
     check_shape(0, width)
     start, header = _header(head, header_row)
@@ -97,26 +97,30 @@ def lay_out(lines: Iterator[list[str]], header_row: int | None, expected_rows: i
     if start > 1:
         notes.append(f"The header is row {start}; what stands above it was skipped.")
 
+    rows = chain((row for row in head if row[0] > start), _filled(numbered))
+    grid = gathered(header, _records(rows, header, notes), notes)
+    if gaps := grid.rows[-1] - start - len(grid.rows):
+        notes.append(f"Blank rows within the table were skipped: {gaps:,} in all.")
+    for cell, (name, run) in zip(header, list(grid.columns.items()), strict=True):
+        if not (cell.strip() or any(part.replace(JOINT, "").strip() for part in run)):
+            del grid.columns[name]
+    return grid
+
+
+def gathered(header: list[str], records: Iterator[Row], notes: list[str]) -> Grid:
+    """The records, which are as wide as the header, as named columns."""
     runs: list[list[str]] = [[] for _ in header]
     numbers = array("q")
-    rows = chain((row for row in head if row[0] > start), _filled(numbered))
-    records = _records(rows, header, notes)
     while batch := list(islice(records, _BATCH_ROWS)):
         places, block = zip(*batch, strict=True)
         numbers.extend(places)
+        check_shape(len(numbers), len(header))
         for run, cells in zip(runs, zip(*block, strict=True), strict=True):
             run.append(JOINT.join(cells))
     if not numbers:
-        raise PrivexError(f"The table has no rows below its header, row {start}.")
-    if gaps := numbers[-1] - start - len(numbers):
-        notes.append(f"Blank rows within the table were skipped: {gaps:,} in all.")
+        raise PrivexError("The table has no rows below its header.")
     names = column_names([unescape(cell) for cell in header])
-    columns: dict[str, list[str] | pd.Series] = {
-        name: run
-        for name, cell, run in zip(names, header, runs, strict=True)
-        if cell.strip() or any(part.replace(JOINT, "").strip() for part in run)
-    }
-    return Grid(columns, numbers, notes)
+    return Grid(dict(zip(names, runs, strict=True)), numbers, notes)
 
 
 def _filled(rows: Iterator[Row]) -> Iterator[Row]:
@@ -127,7 +131,7 @@ def _filled(rows: Iterator[Row]) -> Iterator[Row]:
             yield row
 
 
-def _width(cells: list[str]) -> int:
+def width_of(cells: list[str]) -> int:
     """The place of the last filled cell."""
     return next((place for place in range(len(cells), 0, -1) if cells[place - 1].strip()), 0)
 
@@ -143,10 +147,10 @@ def _is_value(cell: str) -> bool:
 def _header(head: list[Row], asked: int | None) -> Row:
     """The header. Row 0 stands for a table that has none."""
     if asked is None:
-        return _likely_header([row for row in head if _width(row[1])])
+        return _likely_header([row for row in head if width_of(row[1])])
     if asked == 0:
         return 0, [""] * len(head[0][1])
-    if not _width(cells := dict(head).get(asked, [])):
+    if not width_of(cells := dict(head).get(asked, [])):
         raise PrivexError(f"Row {asked} is empty, so it cannot be the header.")
     return asked, cells
 
@@ -186,7 +190,7 @@ def _ends_title(rows: list[Row], i: int, span: int) -> bool:
     if number == rows[i - 1][0] + 1:
         return fuller and values_below > 0
     # After a blank row, less evidence will do.
-    if (fuller and top[0]) or _width(top) > len(cells) == len(rows[i + 1][1]):
+    if (fuller and top[0]) or width_of(top) > len(cells) == len(rows[i + 1][1]):
         return True
     return values_below > 1 or (values_below > 0 and (span == 1 or any(map(_is_value, top))))
 
@@ -233,7 +237,7 @@ def _labels_the_columns(names: list[str], cells: list[str], below: list[list[str
 
 def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[Row]:
     """The rows at the header's width, without a closing total or footnotes."""
-    width, named = len(header), _width(header) or len(header)
+    width, named = len(header), width_of(header) or len(header)
     held: list[Row] = []  # Rows that are no records if nothing but their like follows.
     last, totals, repeats = 0, 0, 0
     for row in rows:
@@ -247,17 +251,17 @@ def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterat
             repeats += 1
         elif last and not first[:1].isdigit() and _may_close(cells, width, number > last + 1):
             held.append(row)
-            totals += _is_total(cells)
+            totals += is_total(cells)
         else:
             if held:
                 yield from (_fitted(other, width, named) for other in held)
                 held.clear()
-            totals += not last and _is_total(cells)
+            totals += not last and is_total(cells)
             last = number
             yield row if len(cells) == width else _fitted(row, width, named)
     if repeats:
         notes.append(f"Rows that repeat the header were skipped: {repeats:,} in all.")
-    if totals > 1 and any(_is_total(cells) for _, cells in held):
+    if totals > 1 and any(is_total(cells) for _, cells in held):
         # Like a total hip replacement: a word that recurs in the column is one of its values.
         yield from (_fitted(other, width, named) for other in held)
     elif held:
@@ -266,14 +270,15 @@ def _records(rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterat
 
 def _may_close(cells: list[str], width: int, after_gap: bool) -> bool:
     """Whether the row is a total, or a sentence that stands alone below the table."""
-    if _is_total(cells):
+    if is_total(cells):
         return True
     if not after_gap or (len(cells) >= width and "".join(cells[1:]).strip()):
         return False
     return len(cells[0].split()) > 1 and not any(map(_is_value, cells))
 
 
-def _is_total(cells: list[str]) -> bool:
+def is_total(cells: list[str]) -> bool:
+    """Whether the row is labelled as a total, and holds nothing but numbers."""
     return bool(_TOTAL.fullmatch(cells[0].strip())) and all(
         is_numeral(cell) for cell in cells[1:] if cell.strip()
     )
@@ -281,7 +286,7 @@ def _is_total(cells: list[str]) -> bool:
 
 def _fitted(row: Row, width: int, named: int) -> Row:
     number, cells = row
-    if len(cells) < named or _width(cells) > width:
+    if len(cells) < named or width_of(cells) > width:
         raise PrivexError(
             f"Row {number} has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has "
             f"{named}. Correct the row: a cell that holds the separator needs quotes round it. "

@@ -74,6 +74,17 @@ def parse_numbers(joined: str, decimal: str | None) -> Parsed | None:
     return Parsed(narrowed(pd.Series(values)), marks[0] if marked else None, note)
 
 
+def lone_numbers(cells: list[str], marks: str) -> np.ndarray:
+    """Each cell as a number under the first decimal mark that can read it, or else NaN."""
+    shapes, values = _shapes(JOINT.join(cells))[: len(cells)], np.full(len(cells), np.nan)
+    for mark in reversed(marks):
+        readable, plain = set(filter(_PATTERNS[mark].fullmatch, set(shapes))), _plain(mark)
+        for place in (place for place, shape in enumerate(shapes) if shape in readable):
+            cell = cells[place]
+            values[place] = float(cell[1:] if cell[0] == STORED else cell.translate(plain))
+    return values
+
+
 def narrowed(numbers: pd.Series) -> pd.Series:
     """Whole numbers as int64, or Int64 if some are missing; any others as float64."""
     if numbers.dtype.kind == "f":
@@ -117,9 +128,14 @@ def _are_codes(joined: str, counts: Counter[str]) -> bool:
     return _PADDED.search(JOINT + joined) is not None
 
 
-def _floats(joined: str, mark: str) -> np.ndarray:
+def _plain(mark: str) -> dict[int, str | None]:
+    """The translation of a numeral into what `float` reads."""
     dropped = f"{_GAPS}{_UNITS}){MARKS[mark]}"
-    plain = str.maketrans({mark: ".", "(": "-", "−": "-", "–": "-"} | dict.fromkeys(dropped))
+    return str.maketrans({mark: ".", "(": "-", "−": "-", "–": "-"} | dict.fromkeys(dropped))
+
+
+def _floats(joined: str, mark: str) -> np.ndarray:
+    plain = _plain(mark)
     if STORED in joined:
         cells = joined.split(JOINT)
         joined = JOINT.join(c[1:] if c[:1] == STORED else c.translate(plain) for c in cells)

@@ -1,7 +1,7 @@
 """Read the formats that store each column's type, and believe it: Parquet, SPSS and Stata."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +25,9 @@ _CALENDARS = {
 #: The formats of durations and times of day, with the seconds in a step.
 _CLOCKS = {r"[DM]?TIME[\d.]*$": 1, r"%-?t[cC][Hh][^DdNnYyCJj]*$": 1e-3}
 
+#: Each column's categories, if a schema declares them.
+Words = Mapping[str, Collection[str]] | None
+
 
 def library(name: str, kind: str) -> ModuleType:
     """A module that comes with the ``formats`` extra."""
@@ -37,10 +40,10 @@ def library(name: str, kind: str) -> ModuleType:
         ) from error
 
 
-def read_stored(path: Path, kind: str, missing: Collection[str]) -> Grid:
+def read_stored(path: Path, kind: str, missing: Collection[str], declared: Words = None) -> Grid:
     """The columns of a ``kind`` of file: Parquet, SPSS or Stata. ``missing`` is as the option."""
     notes = [f"The file is in the {kind} format."]
-    frame = _parquet(path) if kind == "Parquet" else _labelled(path, kind, missing, notes)
+    frame = _parquet(path) if kind == "Parquet" else _labelled(path, kind, missing, declared, notes)
     if frame.empty:
         raise PrivexError("The table is empty. Check that it was saved in full.")
     names = column_names(list(frame.columns))
@@ -74,8 +77,13 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise _damaged("Parquet", error) from error
 
 
-def _labelled(path: Path, kind: str, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
-    """An SPSS or Stata table. Codes become their labels where every code has one, in words."""
+def _labelled(
+    path: Path, kind: str, missing: Collection[str], declared: Words, notes: list[str]
+) -> pd.DataFrame:
+    """An SPSS or Stata table. Codes become their labels where every code has one, in words.
+
+    Under a schema the cells have no say: labels are used if one of them is a declared category.
+    """
     readstat = library("pyreadstat", kind)
     read = readstat.read_sav if kind == "SPSS" else readstat.read_dta
     try:
@@ -90,8 +98,13 @@ def _labelled(path: Path, kind: str, missing: Collection[str], notes: list[str])
             cells = cells.mask(cells.isin([code for code in labels if is_code(str(code), missing)]))
         # A scale may be labelled "0 Never", "1", "2" and so on.
         words = [code for code, label in labels.items() if not is_code(str(code), [label.strip()])]
-        if words and cells.dropna().isin(words).all():
-            cells = cells.map(labels).astype(object)
+        if declared is None:
+            is_worded = bool(words) and cells.dropna().isin(words).all()
+        else:
+            known = {category.casefold() for category in declared.get(name, ())}
+            is_worded = any(labels[code].strip().casefold() in known for code in words)
+        if is_worded:
+            cells = cells.map(labels).astype(object).fillna(cells)
             notes.append(f"Column {name!r} was read as its value labels.")
         elif stored_as != "string":
             cells = cells.astype("float32" if stored_as == "float" else float)

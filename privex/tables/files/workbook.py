@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from privex.errors import PrivexError, unknown
 from privex.tables.files.cells import JOINT, STORED, as_clock
 from privex.tables.files.layout import Grid, check_limit, lay_out, tidy
+from privex.tables.files.lone_rows import lone_rows
 
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
@@ -25,8 +27,13 @@ _UNSAVED = (
 )
 
 
-def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -> Grid:
-    """The columns of the named sheet, or of the only one that is visible and holds anything."""
+def read_workbook(
+    path: Path, sheet: str | int | None, header_row: int | None, names: Collection[str] | None
+) -> Grid:
+    """The columns of the named sheet, or of the only one that is visible and holds anything.
+
+    If the columns' ``names`` are declared, each row is taken alone.
+    """
     try:
         unsaved = zipfile.is_zipfile(path) and _inspected(path)
         # From an open file, the format is told by the content and not by the name.
@@ -40,7 +47,7 @@ def read_workbook(path: Path, sheet: str | int | None, header_row: int | None) -
             "Save the table again as xlsx or CSV, without a password."
         ) from error
     lines = (list(map(_text, row)) if row != [""] else [] for row in rows)
-    grid = lay_out(lines, header_row, len(rows))
+    grid = lone_rows(lines, header_row, names) if names else lay_out(lines, header_row, len(rows))
     grid.notes.insert(0, f"The file is a workbook, and the table is its sheet {name!r}.")
     if inside := [
         top + 1 for (top, _), (end, _) in merged if grid.rows[0] <= end + 1 and top < grid.rows[-1]

@@ -1,0 +1,130 @@
+"""Read cells by a schema, each one alone, so that one person's cell changes nobody else's."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from privex.errors import FOR_THE_STEWARD
+from privex.tables.files.cells import JOINT, MISSING, MISSING_IN_TEXT, STORED
+from privex.tables.files.dates import lone_date
+from privex.tables.files.formulas import unescape
+from privex.tables.files.layout import tidy
+from privex.tables.files.numerals import lone_numbers
+from privex.tables.meaning.encoder import as_numbers, kind_of
+from privex.tables.meaning.schema import Declared, Schema, declared_for
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The decimal marks to try in turn, the order in dates, and more words that mean missing."""
+
+    marks: str = ".,"
+    dates: str | None = None
+    missing: frozenset[str] = frozenset()
+
+
+PLAIN = Spelling()
+
+
+def conformed(
+    table: pd.DataFrame,
+    schema: Schema | None,
+    skip: Iterable[Hashable] = (),
+    person: Hashable = None,
+    spelling: Spelling = PLAIN,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table in the schema's types, and a warning for each column in which cells did not fit.
+
+    The columns in ``skip`` stay as they are. Rows that name no ``person`` become one person's.
+    """
+    skipped, table, warnings = {*skip, person}, table.reset_index(drop=True), []
+    names = [name for name in table if name not in skipped]
+    for name, entry in zip(names, declared_for(names, schema), strict=True):
+        places = places_of(table[name], entry, spelling)
+        lost = table[name][np.isnan(places)]
+        if entry.gaps:
+            lost = lost.dropna().astype(object).map(str).map(_tidied)
+            lost = lost[~lost.isin({"", *MISSING, *spelling.missing})]
+        if len(lost):
+            fate = "count as missing" if entry.gaps else "are left out of its statistics"
+            warnings.append(
+                f"{FOR_THE_STEWARD}{len(lost):,} of the {len(table):,} cells of {name!r} do "
+                f"not fit the schema, and {fate}. Check its categories and its 'missing: true', "
+                "and the options --decimal and --dates."
+            )
+        table[name] = entry.cells(places)
+    if person is not None:
+        whose = table[person].astype("string").str.strip().fillna("")
+        table[person] = whose.mask(whose.isin({"", *MISSING_IN_TEXT}), "nobody")
+    return table, warnings
+
+
+def places_in(table: pd.DataFrame, entries: list[Declared]) -> np.ndarray:
+    """`places_of` each column, side by side."""
+    pairs = zip(table, entries, strict=True)
+    return np.column_stack([places_of(table[name], entry) for name, entry in pairs])
+
+
+def respelled(release: pd.DataFrame, original: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """A release with its categories as the original has them, so that the two can be compared.
+
+    It is no longer private.
+    """
+    release = release.copy(deep=False)
+    for name in (name for name in release if schema[str(name)].categories):
+        own, made = (places_of(table[name], schema[str(name)]) for table in (original, release))
+        examples = original[name].groupby(own).first()
+        spelled = pd.Series(made).map(examples)
+        release[name] = spelled if kind_of(spelled) != "text" else spelled.fillna(release[name])
+    return release
+
+
+def places_of(column: pd.Series, entry: Declared, spelling: Spelling = PLAIN) -> np.ndarray:
+    """Each cell's place among the entry's values, or NaN if it is missing or does not fit."""
+    if column.dtype.kind in "iuf" and not (entry.categories or entry.is_date):
+        values = column.to_numpy(float, na_value=np.nan)
+    else:
+        rows, cells = pd.factorize(column.astype(object).map(_text, na_action="ignore"))
+        values = np.append(_values(list(map(_tidied, cells)), entry, spelling), np.nan)[rows]
+    codes = _values(list(spelling.missing), entry, spelling)
+    values = np.where(np.isin(values, codes), np.nan, values)
+    return values if entry.categories else entry.places(values)
+
+
+def _text(cell: object) -> str:
+    """The same for 1 and 1.0, since one gap makes floats of a whole column."""
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else f"{STORED}{cell}"
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
+
+
+def _tidied(cell: str) -> str:
+    if cell.isascii() and cell.isprintable() and "'" not in cell and "  " not in cell:
+        return cell.strip()
+    return STORED * cell.startswith(STORED) + tidy(unescape(cell.replace(JOINT, "")))
+
+
+def _values(cells: list[str], entry: Declared, spelling: Spelling) -> np.ndarray:
+    """Numbers, dates in seconds, or the places of categories."""
+    if entry.is_date:
+        moments = [lone_date(cell.removeprefix(STORED), spelling.dates) for cell in cells]
+        return as_numbers(pd.Series(moments, dtype="datetime64[us]"))
+    numbers = lone_numbers(cells, spelling.marks)
+    if not entry.categories:
+        return np.fmax(numbers, [{"true": 1, "false": 0}.get(c.lower(), np.nan) for c in cells])
+    words = [cell.removeprefix(STORED) for cell in cells]
+    known = list(map(tidy, entry.categories))
+    # A category is matched as it is spelled, or else despite letter case, or else as a number.
+    places = np.full(len(cells), np.nan)
+    for own, keys in (
+        (words, known),
+        (map(str.casefold, words), map(str.casefold, known)),
+        (numbers, lone_numbers(known, ".")),
+    ):
+        place_of = pd.Series(range(len(known)), list(keys), dtype=float)
+        place_of = place_of[place_of.index.notna() & ~place_of.index.duplicated(keep=False)]
+        places = np.where(np.isnan(places), place_of.reindex(list(own)), places)
+    return places
