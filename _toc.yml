@@ -7,6 +7,7 @@ parts:
       - file: chapters/argument/introduction
       - file: chapters/argument/method
       - file: chapters/argument/synthetic
+      - file: chapters/argument/private
       - file: chapters/argument/price
       - file: chapters/argument/benchmark
       - file: chapters/argument/conclusions
@@ -65,6 +66,7 @@ parts:
       - file: docs/commands
       - file: docs/audit
       - file: docs/releases
+      - file: docs/private
       - file: docs/evaluate
       - file: docs/benchmark
       - file: docs/risk

@@ -54,8 +54,8 @@ page.say(f"""
 #
 # **The intruder** runs {ref}`all seven attacks <method>`, and practises with each method.
 #
-# **The methods.** MDAV masks every column, or as in the talk keeps the target. Private moments reads its bounds
-# from the data, which flatters it and voids its guarantee. The rivals are other people's libraries: synthpop's
+# **The methods.** MDAV masks every column, or as in the talk keeps the target. {ref}`The private release <private>`
+# follows a schema, and is quoted at ε = 1. The rivals are other people's libraries: synthpop's
 # CART, adversarial random forests {cite:p}`watson2023` at 1,600 rows, SMOTE {cite:p}`chawla2002`, and on three
 # narrow tables ForestDiffusion {cite:p}`jolicoeur2024`, with an eighth of its default training.
 # {ref}`Your own method <own-method>` can sit the same exam.

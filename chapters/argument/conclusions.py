@@ -45,7 +45,7 @@ page.say(f"""
 # |:--|:--|:--|
 # | Models will be trained and explained | Distilling | It has no guarantee, drops weak effects, and {ref}`its intervals must be widened <tab-misled>` |
 # | The table is small, and holds only numbers | {ref}`Mirror mixing <tab-race>` | It has no guarantee, and its records need not be plausible |
-# | You need a guarantee | Private moments, or MST | It takes {ref}`many rows <tab-private-rows>`, and bounds declared in advance |
+# | You need a guarantee | {ref}`The private release <private>` | It takes {ref}`many rows <tab-private-rows>`, and bounds declared in advance |
 # | An intruder could know only a few columns | Generalisation of those columns | The rest are published exactly |
 # | A rule demands k-anonymity on every column | MDAV | Accuracy can survive while {ref}`explanations do not <equal-risk>` |
 #

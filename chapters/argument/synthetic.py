@@ -2,46 +2,30 @@
 # jupyter:
 #   kernelspec: {display_name: Python 3, language: python, name: python3}
 #   privex:
-#     quick: {repeats: 1, sizes: [1000, 10000], trials: 400}
 #     stage: 1
 # ---
 
 # %% [markdown]
-# # Synthetic and private releases
+# # Synthetic releases
 #
 # Masking changes each person's record. A {term}`synthetic table` replaces them all by invented ones,
-# drawn from a model of the original. This chapter describes two usual ways to do so, one that is built
-# to keep explanations, and one that carries a guarantee.
+# drawn from a model of the original. This chapter describes two usual ways to do so, and one that is built
+# to keep explanations.
 
 # %% tags=["parameters"]
 leaf: int = 20  # k for CART and distilling: the least people behind a pattern
-epsilons: list[float] = [1, 3, 10]  # Privacy budgets
-sizes: list[int] = [1000, 10000, 100000, 1000000]  # Rows in the table that is released privately
-usable: float = 0.25  # The drift below which we call explanations usable
-trials: int = 4000  # Runs on each neighbouring table in the audit of ε
-repeats: int = 3  # Random splits or draws
-seed: int = 0  # Fixes everything but OpenDP's noise in the audit
+seed: int = 0  # Fixes the people and the draws
 
 # %% tags=["remove-cell"]
-from itertools import product
-
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import privex
 from privex.book import page, theme
-from privex.book.defences import DIABETES_BOUNDS
-from privex.book.words import count, label, number, on_scale
-from privex.lifecycle.distinguish import audited_epsilon
-from privex.masking.method import Context
-from privex.masking.methods.private import noisy_products, private_moments, products_sensitivity
-from privex.tables.meaning.schema import read_schema
+from privex.book.words import label, number, on_scale
 
-if min(epsilons) <= 0:
-    raise privex.PrivexError("Every privacy budget must be above 0.")
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
@@ -136,92 +120,3 @@ page.figure(
     Each table has 400 rows.""",
     alt="Three scatter plots of pressure against age, each with a fitted curve.",
 )
-
-# %% [markdown]
-# ## A release with a guarantee
-#
-# Under ε-{term}`differential privacy`, replacing any one record changes the chance of any release by a
-# factor of at most $e^\varepsilon$. The method *private moments* adds Laplace noise to the sums of the columns and
-# of their products, and draws a table from the result. Each column's bounds or categories must be declared
-# in advance. The package takes a real release's noise from OpenDP, and also offers OpenDP's MST
-# {cite:p}`mckenna2021`, which is too slow for this book.
-#
-# The noise does not grow with the table, so its cost falls as rows are added. We draw tables of several
-# sizes from the Diabetes patients, and compare the linear model of each with that of its release. Four of
-# the ten features are blood fats that nearly determine each other, so we also try the table without them.
-
-# %%
-diabetes = privex.load_dataset("diabetes").frame
-entries = {name: {"min": a, "max": b, "decimals": 3} for name, (a, b) in DIABETES_BOUNDS.items()}
-schema = read_schema(entries | {"sex": [1, 2]})
-
-
-def explained(table):
-    values, records = table.to_numpy(dtype=float), diabetes[table.columns[:-1]].to_numpy()
-    model = LinearRegression().fit(values[:, :-1], values[:, -1])
-    return privex.shapley_values(model, records, records.mean(axis=0))
-
-
-# %%
-rows = []
-for people, size in product([diabetes, diabetes.drop(columns=["s1", "s2", "s3", "s4"])], sizes):
-    table = people.sample(size, replace=True, random_state=rng, ignore_index=True)
-    reference = explained(table)
-    for epsilon, _ in product(epsilons, range(repeats)):
-        release = private_moments(
-            table, epsilon, Context(rng, np.ones(table.shape[1]), schema=schema)
-        )
-        drift = privex.compare(reference, explained(release))["drift"]
-        rows.append({"Features": table.shape[1] - 1, "ε": epsilon, "Rows": size, "drift": drift})
-drifts = pd.DataFrame(rows).pivot_table("drift", ["Features", "ε"], "Rows")
-
-# %%
-page.table(
-    drifts.map(on_scale).rename(index="{:g}".format, columns="{:,} rows".format).reset_index(),
-    "private-rows",
-    f"The linear model's drift under private moments, as a mean over {count(repeats, 'release')}.",
-    pd.DataFrame(rows),
-)
-
-
-def needed(features):
-    row = drifts.loc[features, min(epsilons)]
-    return f"{row.index[row < usable].min():,}" if row.min() < usable else f"over {max(sizes):,}"
-
-
-page.say(f"""
-    Among these sizes, a drift below {usable:g} at ε = {min(epsilons):g} takes {needed(10)} rows with all ten
-    features, and {needed(6)} with six. The noise grows with the square of the number of features, and
-    least squares magnifies it where they are strongly correlated.
-""")
-
-# %% [markdown]
-# ## Auditing the ε
-#
-# A proof covers the mathematics and not the code, and audits have found faults in published generators
-# {cite:p}`annamalai2024`. So we run our noisy sums, with OpenDP's noise, on two tables that differ in one
-# record, and look for {ref}`an event that tells them apart <differential-privacy>`. A copy with a fifth
-# of the noise tests whether the audit is strong enough to fail a mechanism.
-
-
-# %% tags=["show-input"]
-def sums(share):
-    def mechanism(column, _):
-        terms = np.column_stack([np.ones(len(column)), column])
-        sensitivity = share * products_sensitivity(1)
-        return noisy_products(terms, sensitivity, 1.0, None)[1].sum()
-
-    return mechanism
-
-
-neighbours = np.array([0.0, 0, 0]), np.array([0.0, 0, 1])
-ours = audited_epsilon(sums(1), *neighbours, trials)
-faulty = audited_epsilon(sums(0.2), *neighbours, trials)
-
-# %%
-verdict = {e: "refutes" if e > 1 else "does not refute" for e in (ours, faulty)}
-page.say(f"""
-    Both claim ε = 1. With 99% confidence, ours has an ε of at least {on_scale(ours)}, which
-    {verdict[ours]} the claim. The faulty copy's is at least {on_scale(faulty)}, which {verdict[faulty]} it.
-    OpenDP's noise cannot be seeded, so these two figures vary between builds.
-""")
