@@ -45,7 +45,7 @@ PARTS = {
     },
     "confirmation/ours": CONFIRMING | {"methods": aim.ENTRIES, "repeats": aim.REPEATS},
     "confirmation/rivals": CONFIRMING | {"methods": RIVALS},
-    "confirmation/arf": CONFIRMING | ARF,
+    "confirmation/arf": CONFIRMING | ARF | {"repeats": 1},
     "private/confirmation": CONFIRMING
     | {"methods": {"private": [aim.PRIVATE_EPSILON]}, "repeats": aim.PRIVATE_REPEATS},
 }

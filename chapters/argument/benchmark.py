@@ -211,7 +211,7 @@ page.table(
     confirmed.quoted.shown("drift_ratio", "membership_risk").drop(controls, errors="ignore"),
     "confirmed",
     f"""Drift ratios and risk on the median confirmation table, in releases of 1,600 rows. Our methods sat
-    {aim.REPEATS} deals, and the rivals the first {aim.RIVAL_REPEATS}. The file has each table at both sizes.""",
+    {aim.REPEATS} deals, adversarial forests one, and the other rivals {aim.RIVAL_REPEATS}. The file has each table at both sizes.""",
     confirmed.quoted.summary,
 )
 

@@ -92,6 +92,8 @@ page.say(f"""
     3. **Score.** Each model's cross-validated score is within {aim.SCORE_GAP:g} of the original's, on average.
     4. **Coverage.** Widened 95% intervals hold the population's coefficient {percent(aim.COVERAGE)} of the time or more.
     5. **Rivals.** No setting of a rival has both less drift and less risk, over the first {aim.RIVAL_REPEATS} deals.
+
+    We departed from this in one way. Adversarial forests are so slow that they sat only the first deal, at 1,600 rows.
 """)
 
 # %%

@@ -19,13 +19,14 @@ def test_every_part_sat_the_same_exam_on_development_tables_alone():
     assert drifts.size().max() > 1 and (drifts.max() - drifts.min()).max() < 0.002
 
 
-def test_the_confirmation_has_every_deal_that_its_rule_asks_for():
+def test_the_confirmation_has_the_deals_that_the_book_states():
     rows = stored("confirmation/*").query("size == 1600")
     deals = rows.groupby(["method", "table"])["repeat"].nunique().unstack()
     assert set(deals) == set(panel().query("role == 'confirmation'").index)
     assert (deals.loc[list(aim.ENTRIES)] == aim.REPEATS).all(axis=None)
     rivals = [RIVALS[name] for name in ("synthpop", "smote")]
     assert (deals.loc[rivals] == aim.RIVAL_REPEATS).all(axis=None)
+    assert (deals.loc[RIVALS["arf"]] == 1).all()
 
 
 def test_a_stored_table_comes_out_the_same_again():
