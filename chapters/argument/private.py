@@ -17,7 +17,7 @@
 tables: list[str] | None = None  # Panel tables; null takes the development ones that are longest
 sizes: list[int] = [300, 1000, 3000, 10000]  # People in the table that is released
 epsilons: list[float] = [0.5, 1, 3, 10]  # Privacy budgets, each at δ = 1e-6
-usable: float = 3  # The multiple of a second sample's drift that we call usable
+usable: float = 0.5  # The drift below which we call explanations usable
 trials: int = 300  # Runs on each neighbouring table in the audit of ε
 seed: int = 0  # Fixes everything but OpenDP's noise in the audit
 
@@ -30,7 +30,7 @@ import pandas as pd
 import privex
 from privex.book import aim, page, theme
 from privex.book.eavesdropper import empirical_epsilon, evidence
-from privex.book.words import count, label, listing, number, on_scale
+from privex.book.words import count, label, listing, on_scale
 from privex.masking.methods.private import COUNT, HISTOGRAMS, MOMENTS
 from privex.masking.registry import METHODS
 from privex.masking.release import Recipe
@@ -109,7 +109,6 @@ found = pd.DataFrame(
 )
 logs = found.assign(drift=np.log(found["drift"].clip(1e-6)))
 each = np.exp(logs.pivot_table("drift", ["model", "rows", "table"], "ε"))
-ratios = each.div(each[np.inf], axis=0).groupby(["model", "rows"]).median()[epsilons]
 
 figure, (row,) = theme.panels(1, 2, 2.7, sharex=True, sharey=True)
 colours = dict(
@@ -138,21 +137,22 @@ page.figure(
 )
 
 # %%
-worse = ratios.groupby("rows").max()
-stays = worse[::-1].cummax()[::-1] <= usable
+worse = each.groupby(["model", "rows"]).median().groupby("rows").max()
+stays = worse[epsilons][::-1].cummax()[::-1] < usable
+names = {epsilon: f"ε = {epsilon:g}" for epsilon in epsilons} | {np.inf: "Second sample"}
 needs = [
     f"{f'{own.idxmax():,}' if own.any() else f'over {max(sizes):,}'} at ε = {epsilon:g}"
     for epsilon, own in stays.items()
 ]
 page.say(f"""
-    Call a release usable if both models drift at most {usable:g} times as far as under a second sample. Of the sizes that we tried, the
+    Call a release usable if both models drift less than {usable:g} on the median table. Of the sizes that we tried, the
     least number of people that is enough is {listing(needs)} ({{numref}}`tab-private-rows`). The noise grows in proportion
-    to the columns, so a table that is twice as wide needs about four times the people for the same multiple.
+    to the columns, so a table that is twice as wide needs about four times the people to stay as near a second sample.
 """)
 page.table(
-    worse.T.map(number).rename(index="{:g}".format, columns="{:,} people".format),
+    worse.T.map(on_scale).rename(index=names, columns="{:,} people".format).rename_axis("Release"),
     "private-rows",
-    """Drift as a multiple of a second sample's, for the worse of the two models, on the median table. Each table was
+    """Drift for the worse of the two models, on the median table. Each table was
     dealt once. In the file, an infinite ε marks the second sample.""",
     found,
 )
