@@ -40,7 +40,6 @@ import privex
 from privex.book import page, plots, studies, theme
 from privex.book.defences import masked_trainer, private_trainers
 from privex.book.words import label, listing, number, percent, span, with_limits
-from privex.explain.forms import Linear, closed_form
 from privex.lifecycle import attacks
 from privex.study.trainers import plain_trainer
 
@@ -196,11 +195,18 @@ page.say(f"The interval lies above 0 for {listing(leaking, 'no model')}.")
 
 
 # %%
+def slopes_of(victim):
+    """A linear model's weights, or None if its predictions of the table follow no straight line."""
+    origin, *steps = victim.predict(np.eye(table.shape[1])[:, 1:])
+    slopes, x = np.array(steps) - origin, table[:, :-1]
+    return slopes if np.allclose(victim.predict(x), origin + x @ slopes) else None
+
+
 def copied(victim, repeat, budget):
     """How well a copy made from ``budget`` predictions matches its victim, on the non-members."""
     x, half, rng = table[:, :-1], halves[repeat], studies.generator(seed, repeat, "queries")
     curved = studies.new_model("kernel_ridge").set_params(regressor__alpha=1e-3)
-    learner = LinearRegression() if isinstance(closed_form(victim), Linear) else curved
+    learner = curved if slopes_of(victim) is None else LinearRegression()
     copy = attacks.extract(victim, learner, x.mean(axis=0), x.std(axis=0), budget, rng)
     explained = [privex.shapley_values(m, x[~half], x[half].mean(axis=0)) for m in (victim, copy)]
     return {
@@ -344,10 +350,10 @@ def weight_error(victim, half):
     probe = baseline + table[:, :-1].std(axis=0)
     shown = privex.shapley_values(victim, probe, baseline).values[0]
     stolen = attacks.weights_from_explanation(shown, probe, baseline)
-    return np.abs(stolen / closed_form(victim).weights - 1).max()
+    return np.abs(stolen / slopes_of(victim) - 1).max()
 
 
-linear = {key: v for key, v in victims.items() if isinstance(closed_form(v), Linear)}
+linear = {key: v for key, v in victims.items() if slopes_of(v) is not None}
 misses = pd.Series({key: weight_error(v, halves[key[2]]) for key, v in linear.items()}).rename_axis(
     keys
 )

@@ -14,7 +14,7 @@ import pandas as pd
 
 from privex.checks import as_frame, numbers
 from privex.errors import PrivexError, unknown
-from privex.explain.cells import Cells, baseline_table, coded, typings
+from privex.explain.cells import baseline_table, coded, typings
 from privex.explain.outputs import as_fitted, fitted_columns, is_raw, library, model_output
 
 Groups = Mapping[str, Iterable[Hashable]]
@@ -49,12 +49,6 @@ class Games:
     def baselines(self) -> np.ndarray:
         """The baseline as a table, even if it is one row."""
         return np.atleast_2d(self.baseline)
-
-    @property
-    def is_numeric(self) -> bool:
-        """Whether the rows are the model's own numbers, and no codes."""
-        cells = self.decode
-        return cells is None or (isinstance(cells, Cells) and not (cells.texts or cells.categories))
 
     def mean_over_baselines(self, find: Callable[["Games"], np.ndarray]) -> np.ndarray:
         """The mean of what ``find`` gives for the games of each row of the baseline."""

@@ -56,8 +56,8 @@ def owen_integral(form: Radial, games: Games, most_nodes: int | None = None) -> 
     order = np.argsort(games.player_of, kind="stable")
     starts = np.searchsorted(games.player_of[order], np.arange(len(games.players) + 1))
     centres, amplitudes = _in_blocks(*_merged(form.centres[:, order], form.weights))
-    records = np.ascontiguousarray(form.place(games.records)[:, order])
-    baselines = np.ascontiguousarray(form.place(games.baselines)[:, order])
+    records = np.ascontiguousarray(form.stretch * games.records[:, order])
+    baselines = np.ascontiguousarray(form.stretch * games.baselines[:, order])
     return by_records(
         lambda rows: _integrate(records[rows], baselines, centres, amplitudes, starts, rules),
         len(records),

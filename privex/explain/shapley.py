@@ -7,7 +7,7 @@ import numpy as np
 
 from privex.explain.agnostic import MOST_ENUMERATED, enumerated, sampled
 from privex.explain.cells import Cells
-from privex.explain.forms import Linear, Radial, closed_form, is_patched
+from privex.explain.forms import Linear, Radial, is_patched
 from privex.explain.game import Games, Groups, base_output, checked_games, player_sums
 from privex.explain.linear import LINEAR_CLASSIFIERS, NETWORKS, classifier_values, network_values
 from privex.explain.quadrature import owen_integral
@@ -45,7 +45,7 @@ def shapley_values(
     import shap
 
     games = checked_games(model, records, baseline, groups, output)
-    base = _base_value(games)
+    base = base_output(games)
     values, exact = solve(games)
     if not exact:
         curved = hasattr(model, "predict_proba") and not games.raw
@@ -94,18 +94,6 @@ def _from_structure(games: Games) -> np.ndarray | None:
     if is_patched(model) or (core := core_of(games)) is None or (values := method(core)) is None:
         return None
     return core.stretch * (values[..., 0] if values.shape[2] == 1 else values)
-
-
-def _base_value(games: Games) -> np.ndarray:
-    """From the closed form where possible: one prediction can cost as much as all the values."""
-    plain = games.is_numeric and hasattr(games.model, "n_features_in_")
-    try:
-        form = closed_form(games.model) if plain else None
-    except AttributeError:  # Part of the model is not fitted, as asking it will explain.
-        form = None
-    if form is None:
-        return base_output(games)
-    return np.asarray(np.mean([form.at(row) for row in games.baselines]))
 
 
 def _player_values(games: Games) -> np.ndarray:

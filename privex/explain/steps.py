@@ -16,7 +16,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from privex.explain.forms import Linear, Radial, closed_form, is_patched, scaling_of
+from privex.explain.forms import Linear, Radial, closed_form, is_patched
 from privex.explain.game import Games
 from privex.explain.outputs import SEARCHES
 from privex.explain.standardised import Standardised
@@ -75,17 +75,15 @@ def core_of(games: Games) -> Core | None:
             table = (dense(table) - model.mean_) / model.scale_
             raw, stretch = False, stretch * float(model.target_scale_)
         elif type(model) is TransformedTargetRegressor:
-            if (scaling := scaling_of(model.transformer_)) is None or np.size(scaling[1]) > 1:
+            if len(units := _target_units(model.transformer_)) != 1:
                 return None
-            raw, stretch = False, stretch / float(np.ravel(scaling[1])[0])
+            raw, stretch = False, stretch * float(units[0])
         model = inner
     return Core(model, table, len(games.records), len(games.players), player_of, raw, stretch)
 
 
 def with_form(games: Games) -> tuple[Linear | Radial | None, Games]:
     """The model's closed form, if it has one, and the games in the columns of that form."""
-    if games.is_numeric and (form := closed_form(games.model)) is not None:
-        return form, games
     if (form := closed_form(innermost(games.model))) is None or (core := core_of(games)) is None:
         return None, games
     plain = Games(core.model, *core.split(dense(core.table)), games.players, core.player_of)
@@ -110,6 +108,17 @@ def _inside(model: Any) -> Any:
     ):
         return model.regressor_
     return model.best_estimator_ if kind in SEARCHES else None
+
+
+def _target_units(step: Any) -> Any:
+    """What each target was divided by, or nothing if the step does more than rescale."""
+    kind = type(step)
+    if kind is preprocessing.StandardScaler:
+        return step.scale_ if step.with_std else np.ones(step.n_features_in_)
+    if kind is preprocessing.MinMaxScaler:
+        return 1 / step.scale_
+    is_idle = kind is preprocessing.FunctionTransformer and step.func is step.inverse_func is None
+    return [1.0] if is_idle else []
 
 
 def _passes(step: Any) -> bool:

@@ -38,7 +38,7 @@ TAUGHT = {
     "homomorphic": "lifecycle.homomorphic",
     "differential-privacy": "lifecycle.differential lifecycle.distinguish book.defences "
     "study.trainers",
-    "attacks": "lifecycle.attacks explain.forms book.defences study.trainers",
+    "attacks": "lifecycle.attacks book.defences study.trainers",
     "techniques-compared": "lifecycle.hidden_populations lifecycle.randomised_response "
     "lifecycle.encryption tables.encryption lifecycle.anonymity lifecycle.federated "
     "lifecycle.homomorphic book.defences study.trainers",

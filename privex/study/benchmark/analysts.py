@@ -59,7 +59,7 @@ def kernel(x: np.ndarray, y: np.ndarray, fold: np.ndarray, seed: int) -> Tuned:
         basis = Nystroem(gamma=gamma, n_components=min(_CENTRES, len(x)), random_state=seed)
         form, left_out = _ridge(basis.fit_transform(x), y, fold, _KERNEL_PENALTIES)
         weights, centres = form.weights @ basis.normalization_, basis.components_ * gamma**0.5
-        fits.append((Radial(weights, form.constant, centres, gamma**0.5), left_out))
+        fits.append((Radial(weights, centres, gamma**0.5), left_out))
     return fits[_best(np.array([left_out for _, left_out in fits]), y)]
 
 
@@ -123,8 +123,7 @@ def _ridge(x: np.ndarray, y: np.ndarray, fold: np.ndarray, penalties: np.ndarray
     for own in _folds(fold):
         left_out[:, own] = Ridge(penalties).fit(x[~own], tiled.T[~own]).predict(x[own]).T
     best = _best(left_out, y)
-    model = Ridge(penalties[best]).fit(x, tiled[best])
-    return Linear(model.coef_, model.intercept_), left_out[best]
+    return Linear(Ridge(penalties[best]).fit(x, tiled[best]).coef_), left_out[best]
 
 
 def _along(
