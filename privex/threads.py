@@ -28,13 +28,13 @@ def cores() -> int:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep privex and the linear algebra libraries on the calling thread.
+def one_thread(privex_too: bool = True) -> Iterator[None]:
+    """Keep the linear algebra libraries, and usually privex's own loops, on the calling thread.
 
     Threaded linear algebra also rounds differently, so this is what makes a study's results
     the same whatever the number of jobs.
     """
-    token = _serial.set(True)
+    token = _serial.set(privex_too or _serial.get())
     try:
         with threadpool_limits(1):
             yield

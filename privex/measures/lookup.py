@@ -23,6 +23,7 @@ def crowding(candidates: Candidates, values: np.ndarray) -> list[np.ndarray]:
     scores = np.zeros((2, len(candidates)))
     for people, released in zip(candidates.values.T, np.sort(values.T, axis=1), strict=True):
         for own, reference in candidates.halves():
+            own = own[people[own].argsort()]  # Values that are in order are quicker to look up.
             value, usual = people[own], np.sort(people[reference])
             both = np.sort(np.concatenate([released, usual]))
             first, last = both.searchsorted(value), both.searchsorted(value, "right")

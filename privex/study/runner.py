@@ -12,6 +12,7 @@ from privex.study.explainers import EXPLAINERS
 from privex.study.settings import Design, Setting
 from privex.study.trial import NO_MODEL, Row, run_repeat
 from privex.study.workers import finished
+from privex.threads import cores
 
 #: For each repeat, the models still to be run under each setting.
 Work = dict[int, dict[Setting, list[str]]]
@@ -40,7 +41,9 @@ def run_trials(
         if (repeat, setting.method, setting.k, model) not in done:
             work.setdefault(repeat, {}).setdefault(setting, []).append(model)
 
-    tasks = [(design, *task) for task in work.items()]
+    # Where the repeats would leave most cores idle, each uses threads.
+    threaded = 2 * len(work) <= cores() <= jobs and not scheduler
+    tasks = [(design, *task, threaded) for task in work.items()]
     with progress_bar(title, len(work), bool(title)) as advance:
         for rows in finished(run_repeat, tasks, jobs, scheduler):
             if folder:

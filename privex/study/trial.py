@@ -48,11 +48,11 @@ class Trial:
         self._unfitted = {k: new_model(v, design.protocol, seed) for k, v in design.models.items()}
         self._references: dict[str, Fit] = {}
 
-    def run(self, wanted: dict[Setting, list[str]]) -> list[Row]:
-        """The rows for the models wanted under each setting, the same in any process."""
+    def run(self, wanted: dict[Setting, list[str]], threaded: bool = False) -> list[Row]:
+        """The rows for the models wanted under each setting, the same on any number of threads."""
         named = all(isinstance(model, str) for model in self.design.models.values())
         unchecked = sklearn.config_context(assume_finite=True, skip_parameter_validation=named)
-        with one_thread(), warnings.catch_warnings(), unchecked:
+        with one_thread(privex_too=not threaded), warnings.catch_warnings(), unchecked:
             # What a warning would say about a fit shows in the row's status and scores.
             warnings.simplefilter("ignore")
             return [row for setting, models in wanted.items() for row in self.rows(setting, models)]
@@ -202,9 +202,11 @@ class Trial:
         return int(generator(self.design.seed, self.repeat, purpose).integers(2**31))
 
 
-def run_repeat(design: Design, repeat: int, wanted: dict[Setting, list[str]]) -> list[Row]:
+def run_repeat(
+    design: Design, repeat: int, wanted: dict[Setting, list[str]], threaded: bool
+) -> list[Row]:
     """`Trial.run` as a task for a worker."""
-    return Trial(design, repeat).run(wanted)
+    return Trial(design, repeat).run(wanted, threaded)
 
 
 def check_fitted(rows: pd.DataFrame) -> None:

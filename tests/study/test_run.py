@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import ExtraTreeRegressor
 
 import privex
+from privex import threads
 from privex.study import run, runner
 from privex.study.split import split_dataset
 from privex.study.summary import at_risk, interval
@@ -37,6 +38,20 @@ def test_a_row_depends_on_its_own_key_alone():
     part = study(methods={"laplace": [0.5]}, models=["svr", "sgd"], repeats=2).set_index(run.KEY)
     pd.testing.assert_frame_equal(part, whole.set_index(run.KEY).loc[part.index], check_exact=True)
     assert study(seed=1)["drift"].iloc[-1] != study(seed=0)["drift"].iloc[-1]
+
+
+def test_a_lone_repeat_uses_threads_unless_it_is_given_one_job(monkeypatch):
+    pool, used = threads._pool, []
+    for module in (threads, runner):
+        monkeypatch.setattr(module, "cores", lambda: 2)
+    monkeypatch.setattr(threads, "_pool", lambda process: used.append(process) or pool(process))
+    methods = {"mdav": [3], "distilled": [20]}
+    alone = study("diabetes", methods, ["svr"], jobs=1)
+    assert not used
+    pd.testing.assert_frame_equal(
+        alone, study("diabetes", methods, ["svr"], jobs=2), check_exact=True
+    )
+    assert used
 
 
 def test_fewer_attacks_change_no_figure():
