@@ -105,12 +105,19 @@
   show heading: set align(center)
   show heading.where(level: 1): set text(20pt)
   show emph: it => align(center, it)
+  show image: it => align(center, box(width: 88%, it))
   pad(x: if is-paper { 1.2cm } else { 0cm }, render(cover))
 }
-#if not is-paper { block(breakable: false, outline(depth: 1)) }
-#for (_, pages) in parts {
+#show heading.where(supplement: [Part]): it => text(11pt, luma(90), smallcaps(it.body))
+#show outline.entry: it => if it.element.supplement == [Part] {
+  block(above: 0.9em, strong(it.body()))
+} else { pad(left: 1em, it) }
+#if not is-paper { pagebreak(weak: true) + block(height: 70%, columns(2, outline(depth: 1))) }
+#for (name, pages) in parts {
   for one in pages {
     if not is-paper { pagebreak(weak: true) }
+    // A part's name stands above its first chapter, and in the contents.
+    if not is-paper and one == pages.first() { heading(level: 1, supplement: [Part], name) }
     if one == pages.last() { place.flush() }
     render(one)
   }

@@ -248,6 +248,7 @@ def test_the_pdf_has_every_chapter_where_its_contents_say(site, tmp_path):
     listed = next(text for text in pages if "Contents" in text)
     start = next(number for number, text in enumerate(pages, 1) if "A vote" in text)
     assert re.search(rf"Shapley values[ .]+{start}\b", listed) and "Glossary" in listed
+    assert listed.index("Background") < listed.index("Shapley values") < listed.index("Manual")
     assert "Fig." in "".join(pages) and "\\phi" not in "".join(pages)
 
 
