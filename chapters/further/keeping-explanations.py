@@ -25,7 +25,7 @@ from matplotlib.ticker import PercentFormatter
 import privex
 from privex.book import page, studies, theme
 from privex.book.leaderboard import stored
-from privex.book.words import count, label, listing, on_scale, percent
+from privex.book.words import count, label, on_scale, percent
 from privex.masking.method import LEAST_MULTIPLE, Context
 from privex.masking.methods.leverage import EXPOSED, leverages, standardised
 from privex.masking.methods.microaggregation import mdav_groups
@@ -151,8 +151,11 @@ page.download(shares.reset_index(), "span-attack", "These shares as CSV")
 raced = stored("distilling/race")
 race = Benchmark(raced).summary.dropna(subset="drift_ratio")
 race = race[race["method"].isin(["distilled", *studies.methods_of("preserving")])]
-allowed = race[race["membership_risk"] <= most_risk]
-winners = allowed.sort_values("drift_ratio").drop_duplicates(["table", "model"])
+ranked = race.sort_values("drift_ratio")
+winners, safest = (
+    ranked[ranked["membership_risk"] <= limit].drop_duplicates(["table", "model"])
+    for limit in (most_risk, most_risk / 3)
+)
 wins = winners["method"].value_counts().reindex(race["method"].unique(), fill_value=0)
 cells = winners["method"].map(label) + ", " + winners["drift_ratio"].map(on_scale)
 shown = winners.assign(cell=cells).pivot(index=["size", "table"], columns="model", values="cell")
@@ -160,11 +163,14 @@ shown = shown.reindex(race.groupby(["size", "table"]).size().index)
 
 # %%
 linear = winners.query("model == 'linear'")["method"]
-losers = listing(map(label, wins.index[wins == 0]), "")
+losers = [
+    f"{label(name)} wins none, and {(safest['method'] == name).sum()} of {len(safest)} at a third of that risk."
+    for name in wins.index[wins == 0]
+]
 page.say(f"""
-    Distilling wins {wins["distilled"]} of the {len(winners)} contests, but only {(linear == "distilled").sum()} of the
+    Distilling wins {wins["distilled"]} of the {len(winners)} contests at a risk within {most_risk:g}, and {(linear == "distilled").sum()} of the
     {len(linear)} for a linear model ({{numref}}`tab-race`).
-    {f"These win none: {losers}." if losers else "Each of the others wins somewhere, so an audit tries them all."}
+    {" ".join(losers) or "Each of the others wins somewhere."} An audit tries them all.
 """)
 page.table(
     shown.rename(
