@@ -45,6 +45,13 @@ def with_columns(table: pd.DataFrame, columns: Any) -> pd.DataFrame:
     return table
 
 
+def as_list(items: Any) -> list[Any]:
+    """An argument's items. A lone name, number or function is one item, and None is none."""
+    if items is None:
+        return []
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
 def column_list(frame: pd.DataFrame, columns: Iterable[Hashable] | str | None) -> list[Hashable]:
     """The named columns, each once, or all of them for ``None``."""
     if columns is None:

@@ -49,7 +49,7 @@ page.table(
     quoted.summary,
 )
 page.figure(
-    found.figure(),
+    found.drawn.figure(),
     "benchmark",
     found.caption(),
     alt="Curves of drift against risk, one for each method, with a panel for each of four models.",
@@ -60,10 +60,11 @@ mdav = board.loc["mdav"].groupby("k")
 (light, fine), *_, (heavy, coarse) = mdav
 kept = overall.loc["mdav, target kept"]
 sentences = [
-    f"""Masking has a good side. With groups of {light:g}, MDAV's drift ratio on the median table is {span(fine["drift_ratio"], on_scale)},
+    "Masking has a good side." * bool(fine["drift_ratio"].min() < 1),
+    f"""With groups of {light:g}, MDAV's drift ratio on the median table is {span(fine["drift_ratio"], on_scale)},
     depending on the model. But its risk is then {span(fine["membership_risk"], on_scale)}. Groups of {heavy:g} bring that to
     {span(coarse["membership_risk"], on_scale)}, and the ratio to {span(coarse["drift_ratio"], on_scale)}. A target that is kept can act as a name:
-    with groups of ten, the risk is then {with_limits(kept["membership_risk"], on_scale)}."""
+    with groups of ten, the risk is then {with_limits(kept["membership_risk"], on_scale)}.""",
 ]
 if rivals:
     best = min(rivals, key=lambda name: overall.at[name, "drift_ratio"].value)
@@ -91,7 +92,7 @@ page.table(
 
 # %%
 if found.of("mdav", "population_ratio").notna().any():
-    drawn = board.drop(["cart", "copula"], level="method")
+    drawn = found.drawn.leaderboard()
     figure, (row,) = theme.panels(1, 4, 2.1, sharey=True)
     for axes, model in zip(row, drawn.index.unique("model"), strict=True):
         draw_curves(axes, drawn, model, "population_ratio")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from privex.masking.methods.distil import USUAL_K
 from privex.study.benchmark.entries import CONTROLS, SECOND, TARGET_KEPT
+from privex.study.benchmark.scores import with_ratios
 from privex.study.summary import interval, setting_means
 
 ENTRIES = {"distilled": [USUAL_K], "mdav": [10]}
@@ -30,7 +31,8 @@ def judged(results: pd.DataFrame) -> pd.DataFrame:
     the attack which did best on the others; against a rival, it is the deal's own. Coverage counts
     only where there is a population. A setting that went wrong on a table meets nothing there.
     """
-    results = results.assign(log=_log_ratios(results))
+    results = with_ratios(results)
+    results["log"] = np.log(results["drift_ratio"].clip(1e-12))
     ours = results[(results["method"] == "distilled") & (results["k"] == USUAL_K)]
     risks = setting_means(results, ["method", "k", "table", "size"])["membership_risk"]
     others = results[~results["method"].isin([*ENTRIES, *CONTROLS, TARGET_KEPT])]
@@ -73,13 +75,6 @@ def private_ratios(rows: pd.DataFrame) -> pd.DataFrame:
     )
     ratios = logs.drop(columns=SECOND).sub(logs[SECOND], axis=0)
     return np.exp(ratios.groupby(["size", "table", "model"]).mean())
-
-
-def _log_ratios(results: pd.DataFrame) -> pd.Series:
-    same = [*_DEAL, "target", "model"]
-    units = results[results["method"] == results["yardstick"]].set_index(same)["drift"]
-    ratios = results["drift"] / results[same].join(units[units > 0], on=same)["drift"]
-    return np.log(ratios.clip(1e-12))
 
 
 def _is_beaten(own: pd.DataFrame, others: pd.DataFrame) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import privex
 from privex.book.words import count, label, on_scale, span, with_limits
@@ -167,10 +166,10 @@ class Findings:
         columns = ["people", "need", "method", "k", "ratio", "drift", "risk"]
         return pd.DataFrame(rows, columns=columns)
 
-    def figure(self) -> Figure:
-        """The main figure, without our own CART and copula, so that it stays legible."""
-        rows = self.whole.results
-        return Benchmark(rows[~rows["method"].isin(["cart", "copula"])]).figure()
+    @cached_property
+    def drawn(self) -> Benchmark:
+        """What the figures show: all but our own CART and copula, so that they stay legible."""
+        return Benchmark(self.whole.results.query("method not in ['cart', 'copula']"))
 
     def caption(self) -> str:
         """That of the main figure."""

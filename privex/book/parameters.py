@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from privex.checks import is_number, whole_number
+from privex.checks import as_list, is_number, whole_number
 from privex.errors import PrivexError, unknown
 from privex.masking.registry import find_method, methods_of
 from privex.study.data import open_dataset
@@ -94,7 +94,7 @@ def check_settings(settings: dict[str, Any]) -> None:
             raise PrivexError(
                 f"The {name} must be above 0 and at most 1, as in 0.1, not {value!r}."
             )
-        for item in value if isinstance(value, list) else [value]:
+        for item in as_list(value):
             _check_choice(name.removesuffix("s"), item, settings)
             _check_range(name, item)
     if "family" in settings:
@@ -125,7 +125,7 @@ def _check_range(name: str, value: Any) -> None:
 
 
 def _check_choice(name: str, value: Any, settings: dict[str, Any]) -> None:
-    if value is None or (name == "dataset" and "target" in settings and Path(value).is_file()):
+    if name == "dataset" and "target" in settings and Path(value).is_file():
         return
     choices: dict[str, Iterable[str]] = {"dataset": SOURCES, "model": MODELS, "protocol": PROTOCOLS}
     choices |= {"table": [*panel().index, *SOURCES]}

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privex.checks import as_frame, numbers
+from privex.checks import as_frame, as_list, numbers
 from privex.errors import PrivexError, unknown
 from privex.explain.cells import baseline_table, coded, typings
 from privex.explain.outputs import as_fitted, fitted_columns, is_raw, library, model_output
@@ -79,7 +79,7 @@ class Games:
     def value(self, coalition: Iterable[Hashable] | str) -> np.ndarray:
         """μ of the coalition of the named players, for each record."""
         flags = np.zeros((2, len(self.players)), dtype=bool)
-        for name in [coalition] if isinstance(coalition, str) else coalition:
+        for name in as_list(coalition):
             if str(name) not in self.players:
                 raise unknown("player", name, self.players)
             flags[1, self.players.index(str(name))] = True
@@ -213,9 +213,7 @@ def assign_players(columns: list[Hashable], groups: Groups) -> tuple[list[str], 
         raise PrivexError('groups must map names to columns, as in {"name": ["a", "b"]}.')
     group_of: dict[Hashable, str] = {}
     for name, members in groups.items():
-        alone = isinstance(members, str) or not isinstance(members, Iterable)
-        listed: list[Any] = [members] if alone else list(members)
-        if not listed:
+        if not (listed := as_list(members)):
             raise PrivexError(f"The group {name!r} is empty. Give it a column or remove it.")
         for column in listed:
             if column not in columns:

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
+from privex.checks import as_list
 from privex.errors import PrivexError, quoted
 from privex.tables.meaning.codes import missing_codes
 from privex.tables.meaning.identifiers import UNIQUE, identifier_sign
@@ -132,9 +133,7 @@ def checked_known(table: pd.DataFrame, known: Names, dropped: list[str]) -> tupl
 
 def as_names(names: object) -> list[str]:
     """One name, several or None, as a list."""
-    if isinstance(names, Iterable) and not isinstance(names, str):
-        return [str(name) for name in names]
-    return [] if names is None else [str(names)]
+    return [str(name) for name in as_list(names)]
 
 
 def listed(table: pd.DataFrame, names: Names) -> list[str]:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.kernel_ridge import KernelRidge
 
-from privex.checks import whole_number
+from privex.checks import as_list, whole_number
 from privex.errors import PrivexError, unknown
 from privex.masking.method import Method
 from privex.masking.own import own_method
@@ -85,13 +85,10 @@ def checked_models(models: Any, data: Dataset) -> dict[str, Any]:
 def checked_methods(methods: Any) -> dict[Method, list[Any] | None]:
     """Methods by name or as functions, each with its values of k, or None for its grid."""
     if not isinstance(methods, Mapping):
-        alone = isinstance(methods, str) or callable(methods)
-        methods = dict.fromkeys([methods] if alone else methods)
+        methods = dict.fromkeys(as_list(methods))
     checked = {}
     for name, method in _by_name([(getattr(m, "__name__", str(m)), m) for m in methods]).items():
-        ks = methods[method]
-        if ks is not None:
-            ks = list(ks) if isinstance(ks, Iterable) and not isinstance(ks, str) else [ks]
+        ks = None if methods[method] is None else as_list(methods[method])
         if callable(method) and name in (*METHODS, *CONTROLS):
             raise PrivexError(f"The function {name} has the name of a built-in method. Rename it.")
         if ks == []:

@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from privex.checks import whole_number
+from privex.checks import as_list, whole_number
 from privex.errors import unknown
 from privex.explain.outputs import is_raw
 from privex.measures.attacks import usual_attacks
@@ -75,7 +74,7 @@ def run_study(
     if protocol not in PROTOCOLS:
         raise unknown("protocol", protocol, PROTOCOLS)
     jobs = cores() if jobs is None else whole_number(jobs, "jobs", 1)
-    wanted = usual_attacks() if attacks is None else tuple(np.atleast_1d(attacks).tolist())
+    wanted = usual_attacks() if attacks is None else tuple(as_list(attacks))
     if strange := set(wanted) - set(usual_attacks()):
         raise unknown("attack", min(strange), usual_attacks())
     dataset = checked_dataset(data, target, schema)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import pyrage
 from pyrage import x25519
 
+from privex.checks import as_list
 from privex.errors import PrivexError
 
 _PRIVATE = "AGE-SECRET-KEY-"
@@ -40,8 +41,7 @@ def check_recipient(text: str) -> x25519.Recipient:
 
 def encrypt(data: bytes, recipients: Sequence[str]) -> bytes:
     """``data`` as an age file that the identity of any one recipient opens."""
-    keys = [recipients] if isinstance(recipients, str) else list(recipients)
-    if not keys:
+    if not (keys := as_list(recipients)):
         raise PrivexError("No recipient is named, so nobody could decrypt. Give a public key.")
     return pyrage.encrypt(data, [check_recipient(key) for key in keys])
 

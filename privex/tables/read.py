@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from privex.checks import whole_number, with_columns
+from privex.checks import as_list, whole_number, with_columns
 from privex.checksums import file_checksum
 from privex.errors import PrivexError, unknown
 from privex.progress import progress_bar
@@ -135,10 +135,10 @@ def read_source(
             raise unknown("order of dates", dates, ORDERS)
         if header_row is not None:
             header_row = whole_number(header_row, "The header's row", 0)
-        missing = frozenset(str(word).strip() for word in _listed(missing))
+        missing = frozenset(str(word).strip() for word in as_list(missing))
 
         kind = _format(file)
-        names = None if schema is None else {*schema, *skip, *_listed(person)}
+        names = None if schema is None else {*schema, *skip, *as_list(person)}
         if kind == "workbook":
             grid = read_workbook(file, sheet, header_row, names)
         elif sheet is not None:
@@ -153,7 +153,7 @@ def read_source(
 
         kept, needed = (match_columns(names, grid.columns) for names in (as_typed, needed))
         skip, people, text = (
-            match_columns(names, grid.columns, forgiving) for names in (skip, _listed(person), text)
+            match_columns(names, grid.columns, forgiving) for names in (skip, as_list(person), text)
         )
         verbatim, whose = ({name: as_written(grid, name) for name in n} for n in (kept, people))
         lenient = {*kept, *skip, *people} - set(needed)
@@ -184,7 +184,7 @@ def match_columns(
     """
     known: list[Any] = list(columns)
     matched = []
-    for name in _listed(names):
+    for name in as_list(names):
         exact = [column for column in known if column in (name, tidy(name))]
         alike = exact or [c for c in known if tidy(c).casefold() == tidy(name).casefold()]
         if not alike and forgiving:
@@ -232,13 +232,6 @@ def _reading(path: str | os.PathLike[str]) -> Iterator[Path]:
         ) from error
     except PrivexError as error:
         raise PrivexError(f"{file}: {error}") from error.__cause__
-
-
-def _listed(items: Any) -> list[Any]:
-    """An option's items. A lone name or code is one item, and None is none."""
-    if items is None:
-        return []
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def _format(path: Path) -> str:

@@ -17,7 +17,7 @@ import xlsxwriter
 from pandas.api.types import infer_dtype
 from xlsxwriter.exceptions import FileCreateError
 
-from privex.checks import as_frame
+from privex.checks import as_frame, as_list
 from privex.errors import PrivexError
 from privex.progress import progress_bar
 from privex.tables.encryption import check_recipient, encrypt
@@ -46,7 +46,7 @@ def check_output(path: Path, recipients: Sequence[str] = ()) -> None:
     """Refuse, before any work is done, a name or recipients that `write_table` cannot serve."""
     if _format(path) == ".parquet":
         library("pyarrow.parquet", "Parquet")
-    for recipient in [recipients] if isinstance(recipients, str) else recipients:
+    for recipient in as_list(recipients):
         check_recipient(recipient)
     if recipients and not _is_encrypted(path):
         raise PrivexError(f"An encrypted file's name ends in .age: call it {path.name}.age.")

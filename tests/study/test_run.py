@@ -105,11 +105,11 @@ def test_missing_cells_take_the_training_mean():
 def test_an_interrupted_study_redoes_nothing(tmp_path, monkeypatch):
     expected, ran, real = study(repeats=3), [], runner.run_repeat
 
-    def interrupted_once(design, repeat, wanted):
+    def interrupted_once(design, repeat, *rest):
         ran.append(repeat)
         if ran == [0, 1]:
             raise KeyboardInterrupt
-        return real(design, repeat, wanted)
+        return real(design, repeat, *rest)
 
     monkeypatch.setattr(runner, "run_repeat", interrupted_once)
     with pytest.raises(KeyboardInterrupt):

@@ -4,7 +4,7 @@ import inspect
 import pickle
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import pandas as pd
 
-from privex.checks import is_number
+from privex.checks import as_list, is_number
 from privex.checksums import digest
 from privex.errors import PrivexError
 from privex.masking.registry import METHODS, find_method
@@ -67,11 +67,9 @@ class Entry:
 
 def checked_entries(methods: Any) -> list[Entry]:
     """Every method at each of its settings. `privex.benchmark` lists the forms that they take."""
-    if not isinstance(methods, Mapping):
-        alone = isinstance(methods, str) or not isinstance(methods, Iterable)
-        pairs = [(method, None) for method in ([methods] if alone else methods)]
-    else:
-        pairs = list(methods.items())
+    pairs = (
+        methods.items() if isinstance(methods, Mapping) else [(m, None) for m in as_list(methods)]
+    )
     entries = [entry for method, ks in pairs for entry in _entries(method, ks)]
     entries += [replace(e, method=TARGET_KEPT) for e in entries if e.method == "mdav"]
     functions = {entry.method: entry.function for entry in entries}
@@ -95,10 +93,8 @@ def _entries(method: Any, ks: Any) -> list[Entry]:
             ks = [float(k) for k in listed.split(",")]
         except ValueError:
             raise PrivexError(f"Give numbers for k, as in {method}=5,10, not {listed!r}.") from None
-    if ks is not None:
-        ks = list(ks) if isinstance(ks, Iterable) else [ks]
-        if not ks or not all(map(is_number, ks)):
-            raise PrivexError(f"Give numbers for k, or None for a method's usual ones, not {ks}.")
+    if ks is not None and not ((ks := as_list(ks)) and all(map(is_number, ks))):
+        raise PrivexError(f"Give numbers for k, or None for a method's usual ones, not {ks}.")
     if isinstance(method, str) and ":" in method:
         return _own_entries(method.partition(":")[2], _imported(method), ks)
     if callable(method):

@@ -42,7 +42,7 @@ def summarised(results: pd.DataFrame) -> pd.DataFrame:
     Drifts and their ratios are geometric means, so that a target with little to explain does not
     outweigh the others. A setting that went wrong anywhere on a table has no drift there.
     """
-    rows = _with_ratios(results)
+    rows = with_ratios(results)
     groups = rows.groupby(KEY, sort=False)
     trouble = rows.sort_values("status", key=lambda status: status == "ok", kind="stable")
     summary = groups[["board", "yardstick", "group"]].first()
@@ -107,7 +107,8 @@ def paired(summary: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, columns=[*columns, "gap", "gap_low", "gap_high", "beats"])
 
 
-def _with_ratios(results: pd.DataFrame) -> pd.DataFrame:
+def with_ratios(results: pd.DataFrame) -> pd.DataFrame:
+    """The rows with their board, and each drift divided by its control's in the same deal."""
     same = ["table", "size", "repeat", "target", "model"]
     rows = results.reset_index(drop=True)
     for name, (measure, method) in _RATIOS.items():
