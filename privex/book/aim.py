@@ -5,7 +5,7 @@ import pandas as pd
 
 from privex.masking.methods.distil import USUAL_K
 from privex.study.benchmark.entries import CONTROLS, SECOND, TARGET_KEPT
-from privex.study.benchmark.scores import with_ratios
+from privex.study.benchmark.scores import ratio
 from privex.study.summary import interval, setting_means
 
 ENTRIES = {"distilled": [USUAL_K], "mdav": [10]}
@@ -31,8 +31,7 @@ def judged(results: pd.DataFrame) -> pd.DataFrame:
     the attack which did best on the others; against a rival, it is the deal's own. Coverage counts
     only where there is a population. A setting that went wrong on a table meets nothing there.
     """
-    results = with_ratios(results)
-    results["log"] = np.log(results["drift_ratio"].clip(1e-12))
+    results = results.assign(log=np.log(ratio(results, "drift_ratio").clip(1e-12)))
     ours = results[(results["method"] == "distilled") & (results["k"] == USUAL_K)]
     risks = setting_means(results, ["method", "k", "table", "size"])["membership_risk"]
     others = results[~results["method"].isin([*ENTRIES, *CONTROLS, TARGET_KEPT])]

@@ -42,7 +42,7 @@ def summarised(results: pd.DataFrame) -> pd.DataFrame:
     Drifts and their ratios are geometric means, so that a target with little to explain does not
     outweigh the others. A setting that went wrong anywhere on a table has no drift there.
     """
-    rows = with_ratios(results)
+    rows = _with_ratios(results)
     groups = rows.groupby(KEY, sort=False)
     trouble = rows.sort_values("status", key=lambda status: status == "ok", kind="stable")
     summary = groups[["board", "yardstick", "group"]].first()
@@ -107,13 +107,18 @@ def paired(summary: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, columns=[*columns, "gap", "gap_low", "gap_high", "beats"])
 
 
-def with_ratios(results: pd.DataFrame) -> pd.DataFrame:
-    """The rows with their board, and each drift divided by its control's in the same deal."""
+def ratio(rows: pd.DataFrame, name: str) -> pd.Series:
+    """One of `_RATIOS`: each row's drift divided by its control's in the same deal."""
+    measure, method = _RATIOS[name]
     same = ["table", "size", "repeat", "target", "model"]
+    units = rows[rows["method"] == (method or rows["yardstick"])].set_index(same)[measure]
+    return rows[measure] / rows[same].join(units[units > 0], on=same)[measure]
+
+
+def _with_ratios(results: pd.DataFrame) -> pd.DataFrame:
+    """The rows with their board and their ratios."""
     rows = results.reset_index(drop=True)
-    for name, (measure, method) in _RATIOS.items():
-        units = rows[rows["method"] == (method or rows["yardstick"])].set_index(same)[measure]
-        rows[name] = rows[measure] / rows[same].join(units[units > 0], on=same)[measure]
+    rows = rows.assign(**{name: ratio(rows, name) for name in _RATIOS})
     sizes = [rows["yardstick"] == BOOTSTRAP, rows["size"] > SIZE]
     return rows.assign(
         named_ratio=rows["drift_ratio"].where(rows["named"]),
