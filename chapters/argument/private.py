@@ -31,7 +31,8 @@ import privex
 from privex.book import aim, page, theme
 from privex.book.confirmation import PrivateRace
 from privex.book.eavesdropper import empirical_epsilon, evidence
-from privex.book.words import count, label, listing, on_scale
+from privex.book.leaderboard import development
+from privex.book.words import count, label, listing, on_scale, span
 from privex.masking.methods.private import COUNT, HISTOGRAMS, MOMENTS
 from privex.masking.registry import METHODS
 from privex.masking.release import Recipe
@@ -183,6 +184,17 @@ page.say(f"""
     Call a release usable if both models drift less than {usable:g} on the median table. Of the sizes that we tried, the
     least number of people that is enough is {listing(needs)} ({{numref}}`fig-private-rows`). The noise grows in proportion
     to the columns, so a table that is twice as wide needs about four times the people to stay as near a second sample.
+""")
+
+# %%
+board = development().whole.leaderboard().loc["private"]
+budgets = [
+    f"{span(own['drift_ratio'], on_scale)} at ε = {epsilon:g}, with a risk of {on_scale(own['membership_risk'].max())}"
+    for epsilon, own in board.groupby("k")
+]
+page.say(f"""
+    In the exam itself, the median development table's drift ratio is {", and ".join(budgets)}
+    ({{numref}}`fig-benchmark`). An ε of 10 guarantees little, since $e^{{10}}$ is over 20,000.
 """)
 
 # %% [markdown]

@@ -17,7 +17,7 @@ from privex.study.benchmark.entries import BOOTSTRAP, CONTROLS, TARGET_KEPT
 from privex.study.benchmark.result import Benchmark, setting_label
 from privex.study.summary import interval
 
-MASKING, SYNTHETIC, PRIVATE = ["mdav"], ["cart", "copula=10", "distilled"], ["private=1"]
+MASKING, SYNTHETIC, PRIVATE = ["mdav"], ["cart", "copula=10", "distilled"], ["private=1,10"]
 RIVALS = {
     "synthpop": "synthpop's CART",
     "arf": "Adversarial forests",

@@ -16,9 +16,9 @@ TAUGHT = {
     "price": "study.benchmark.price",
     "synthetic": "book.leaderboard masking.methods.distil study.benchmark.entries "
     "study.benchmark.exam study.benchmark.result study.benchmark.tables tables.datasets",
-    "private": "book.aim book.confirmation book.eavesdropper masking.methods.private "
-    "masking.registry masking.release study.benchmark.question study.benchmark.tables "
-    "tables.datasets",
+    "private": "book.aim book.confirmation book.eavesdropper book.leaderboard "
+    "masking.methods.private masking.registry masking.release study.benchmark.question "
+    "study.benchmark.tables tables.datasets",
     "confirmation": "book.aim book.confirmation book.leaderboard study.benchmark.entries "
     "study.benchmark.exam study.benchmark.tables tables.datasets",
     "conclusions": "book.confirmation book.leaderboard study.benchmark.result",
