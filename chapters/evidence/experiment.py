@@ -44,6 +44,7 @@ from privex.book.words import (
     plain,
     setting_name,
     span,
+    with_limits,
 )
 from privex.masking.registry import METHODS, TALK_FAMILIES
 
@@ -60,6 +61,7 @@ name = file_name(data.name, family)
 # The site's theme copies a heading into its menus unescaped.
 title = plain(re.sub(r'[<>&"]', "", label(data.name)))
 of_the_talk = family in TALK_FAMILIES
+masks_target = mask_target or family in ("synthetic", "private")
 distances = ["distance_of_means", "mean_distance"]
 talk_measures = [*distances, "rank_correlation_of_means", "mean_rank_correlation"]
 
@@ -80,12 +82,15 @@ class Digest:
         by_setting = masked.groupby(["method", "k", "model"], sort=False)["drift"]
         means = studies.setting_means(masked, ["method", "k"])
         self.risks = means.reindex(columns=["membership_risk", "linkage_risk"])
-        self.drift = by_setting.median().unstack().reindex(index=self.risks.index, columns=models)
+        drift = by_setting.median().round(9)  # What is less than that is rounding error.
+        self.drift = drift.unstack().reindex(index=self.risks.index, columns=models)
         # A table of a few rows has too few outsiders to measure membership.
         self.measure = (
             "membership_risk" if self.risks["membership_risk"].notna().any() else "linkage_risk"
         )
-        self.risk = self.risks[self.measure].dropna()
+        # The safest comes first. Between risks that read the same, linkage decides.
+        order = self.risks.round({"membership_risk": 2}).sort_values([self.measure, "linkage_risk"])
+        self.risk = self.risks.loc[order.index, self.measure].dropna()
         self.floor = studies.control_rows(results).groupby("model")["drift"].median()[models]
         self.reference_r2 = (
             studies.control_rows(results, "identity").groupby("model")["r2"].median()[models]
@@ -99,10 +104,12 @@ class Digest:
         """The chapter's result in two sentences."""
         if self.risk.empty:
             return "No setting gave a release whose risk could be measured."
-        method, k = self.risk.idxmin()
+        method, k = self.risk.index[0]
+        own = self.results[(self.results["method"] == method) & (self.results["k"] == k)]
+        risk = with_limits(studies.mean_over_splits(own, self.measure), on_scale)
         return (
             f"The safest setting tried, {setting_name(studies.Setting(method, k))}, leaves a "
-            f"{{term}}`{label(self.measure).lower()}` of {on_scale(self.risk.min())} and causes a {{term}}`drift` of "
+            f"{{term}}`{label(self.measure).lower()}` of {risk} and causes a {{term}}`drift` of "
             f"{span(self.drift.loc[method, k])}. Merely resampling the training data, the "
             f"{{term}}`resampling floor`, causes {span(self.floor)}."
         )
@@ -143,8 +150,8 @@ class Digest:
             return "No setting keeps the drift of every model within its resampling floor."
         return (
             "The safest setting that keeps the drift of every model within its resampling floor "
-            f"is {setting_name(studies.Setting(*risks.idxmin()))}. "
-            f"Its {label(self.measure).lower()} is {on_scale(risks.min())}."
+            f"is {setting_name(studies.Setting(*risks.index[0]))}. "
+            f"Its {label(self.measure).lower()} is {on_scale(risks.iloc[0])}."
         )
 
     def _models(self) -> str:
@@ -188,6 +195,17 @@ def missing_cells() -> str:
     return f"We fill {count(missing, 'missing cell')} with training means." if missing else ""
 
 
+def kept_target() -> str:
+    """Two sentences, if the target is released as it is and many of its values are unique."""
+    unique = 1 - data.target.duplicated(keep=False).mean()
+    if masks_target or unique < 0.1:
+        return ""
+    return (
+        f"The target is released as it is, and can act as a name: {percent(unique)} of the records "
+        "have a value that no other has. No masking of the features hides that they are members."
+    )
+
+
 def method_notes(results: pd.DataFrame) -> str:
     """What the first release that has anything to say of itself says, and likewise the first refusal."""
     notes = (
@@ -205,7 +223,7 @@ def method_notes(results: pd.DataFrame) -> str:
 # %%
 page.say(f"""
     How far do {listing(map(label, methods))} move the explanations of models trained on the
-    {title} data? {digest.answer()}
+    {title} data? {digest.answer()} {kept_target()}
 
     ## The data
 
@@ -214,7 +232,7 @@ page.say(f"""
     {missing_cells()} {"Source: " + plain(data.citation) if data.citation else ""}
 
     We make {count(repeats, "random split")}, and mask the features of each training part
-    {"together with the target" if mask_target or family in ("synthetic", "private") else "but not the target"}.
+    {"together with the target" if masks_target else "but not the target"}.
     The chapter on {{ref}}`the talk's claims <claims>` gives the protocol and defines the measures.
     {method_notes(results)}
 """)
@@ -242,8 +260,13 @@ def against_k(results: pd.DataFrame, measures: Sequence[str], shared: bool = Tru
         for axes in row if measure in plots.LOGARITHMIC else ():
             if axes.dataLim.y1 > 0:
                 theme.log_scale(axes)
+        for axes in () if shared or measure in distances else row[1:]:
+            axes.sharey(row[0])
+            axes.tick_params(labelleft=False)
+            axes.autoscale(axis="y")
+    diverged = (results["status"] == "diverged").groupby(results["model"]).all()
     for axes, model in zip(grid[0], models, strict=True):
-        axes.set_title(label(model))
+        axes.set_title(label(model) + " (diverged)" * bool(diverged[model]))
     figure.supxlabel(k_label(results), fontsize=9)
     theme.legend(figure)
     return figure
@@ -350,7 +373,7 @@ if len(talk):
         page.figure(
             against_k(talk, talk_measures, shared=False),
             f"{name}-talk",
-            "The four comparisons on raw units with default models. Each panel has its own scale.",
+            "The four comparisons on raw units with default models. Each panel of distances has its own scale.",
             alt="Two distances and two rank correlations against k under the talk's protocol.",
         )
 

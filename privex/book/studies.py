@@ -24,6 +24,7 @@ from privex.study.summary import (
     control_rows,
     interval,
     masked_rows,
+    mean_over_splits,
     ratio_interval,
     setting_means,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "generator",
     "interval",
     "masked_rows",
+    "mean_over_splits",
     "methods_of",
     "new_model",
     "open_dataset",

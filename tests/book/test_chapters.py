@@ -14,6 +14,18 @@ DIABETES = privex.load_dataset("diabetes").frame
 TABLE = DIABETES.to_numpy()
 
 
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_target_that_names_everyone_does_not_make_the_lightest_noise_the_safest(
+    run_chapter, tmp_path, is_kept
+):
+    rows = np.random.default_rng(0).normal(size=(200, 3))
+    pd.DataFrame(rows, columns=["a", "b", "y"]).to_csv(tmp_path / "own.csv", index=False)
+    given = {"dataset": "own.csv", "target": "y", "family": "noise", "ks": [0.01, 15], "repeats": 3}
+    text, _ = run_chapter("diabetes-noise", **given, mask_target=not is_kept)
+    assert "noise with k = 15, leaves a" in text
+    assert ("100% of the records have a value that no other has" in text) == is_kept
+
+
 def test_exactly_the_lossless_techniques_leave_explanations_unchanged(run_chapter):
     results = run_chapter("techniques-compared", repeats=1)[1]["results"]
     same = results[results["drift"] < 1e-3]

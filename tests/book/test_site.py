@@ -78,6 +78,23 @@ def test_a_page_works_offline_and_fits_a_phone(site, tab, page):
     assert tab.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
 
 
+def test_no_text_runs_off_a_figure(site, tab):
+    overhang = """() => {
+        const edge = document.documentElement.getBoundingClientRect();
+        const texts = [...document.querySelectorAll("g[id^=text_]")];
+        const boxes = texts.map(text => text.getBoundingClientRect()).filter(box => box.width);
+        return boxes.map(box => Math.max(
+            edge.left - box.left, box.right - edge.right,
+            edge.top - box.top, box.bottom - edge.bottom,
+        ));
+    }"""
+    worst = {}
+    for path in site.glob("_images/*.svg"):
+        tab.goto(path.as_uri())
+        worst[path.name] = max(tab.evaluate(overhang))
+    assert worst and [name for name, pixels in worst.items() if pixels > 0.5] == []
+
+
 def test_no_link_is_broken_and_no_path_leaks(site):
     texts = {path.resolve(): path.read_text() for path in (site / f"{p}.html" for p in PAGES)}
     pages = {path: parsed(path) for path in texts}
