@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import privex
-from privex.book.words import count, label, on_scale, span, with_limits
+from privex.book.words import count, label, listing, on_scale, span, with_limits
 from privex.estimates import Estimate
 from privex.masking.methods.distil import USUAL_K
 from privex.paths import BOOK
@@ -182,10 +182,14 @@ class Findings:
             if len(worst)
             else f"No method keeps every model within {NEAR:g} times the drift of {ideal}."
         )
+        budgets = self.whole.part().query("method == 'private'")["k"].unique()
+        private = f" The private release is at ε = {listing(f'{k:g}' for k in sorted(budgets))}."
         return (
             f"{message} A mark is one setting's median over {self.tables}, and the lower left is "
             "best. The grey line and region are {ref}`the price <price>` of keeping the "
             f"{self.whole.statistics():.0f} covariances behind the linear models."
+            + private
+            * bool(len(budgets))
         )
 
     def _link(self, text: str) -> str:
