@@ -111,7 +111,7 @@
 #show heading.where(supplement: [Part]): it => text(11pt, luma(90), smallcaps(it.body))
 #show outline.entry: it => if it.element.supplement == [Part] {
   block(above: 0.9em, sticky: true, strong(it.body()))
-} else { pad(left: 1em, it) }
+} else { block(inset: (left: 1em), breakable: false, it) }
 #if not is-paper { pagebreak(weak: true) + block(height: 70%, columns(2, outline(depth: 1))) }
 #for (name, pages) in parts {
   for one in pages {
