@@ -260,10 +260,11 @@ def against_k(results: pd.DataFrame, measures: Sequence[str], shared: bool = Tru
         for axes in row if measure in plots.LOGARITHMIC else ():
             if axes.dataLim.y1 > 0:
                 theme.log_scale(axes)
-        for axes in () if shared or measure in distances else row[1:]:
-            axes.sharey(row[0])
-            axes.tick_params(labelleft=False)
-            axes.autoscale(axis="y")
+        if not shared and measure not in distances:
+            for axes in row[1:]:
+                axes.sharey(row[0])
+                axes.tick_params(labelleft=False)
+                axes.autoscale(axis="y")
     diverged = (results["status"] == "diverged").groupby(results["model"]).all()
     for axes, model in zip(grid[0], models, strict=True):
         axes.set_title(label(model) + " (diverged)" * bool(diverged[model]))

@@ -174,6 +174,7 @@ class Findings:
     def caption(self) -> str:
         """That of the main figure."""
         worst = self.whole.leaderboard().groupby(["method", "k"]).max()
+        budgets = [f"{k:g}" for method, k in worst.index if method == "private"]
         worst = worst[~worst.index.isin(CONTROLS, "method") & (worst["drift_ratio"] <= NEAR)]
         ideal = "the floor" if self.yardstick == BOOTSTRAP else "a second sample"
         message = (
@@ -182,14 +183,11 @@ class Findings:
             if len(worst)
             else f"No method keeps every model within {NEAR:g} times the drift of {ideal}."
         )
-        budgets = self.whole.part().query("method == 'private'")["k"].unique()
-        private = f" The private release is at ε = {listing(f'{k:g}' for k in sorted(budgets))}."
+        private = f" The private release is at ε = {listing(budgets)}." if budgets else ""
         return (
             f"{message} A mark is one setting's median over {self.tables}, and the lower left is "
             "best. The grey line and region are {ref}`the price <price>` of keeping the "
-            f"{self.whole.statistics():.0f} covariances behind the linear models."
-            + private
-            * bool(len(budgets))
+            f"{self.whole.statistics():.0f} covariances behind the linear models.{private}"
         )
 
     def _link(self, text: str) -> str:
